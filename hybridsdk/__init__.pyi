@@ -1,0 +1,11 @@
+from .backends.discovery import list_backends as list_backends
+from .backends.interfaces import AnnealBackend as AnnealBackend
+from .backends.interfaces import ClassicalSolver as ClassicalSolver
+from .backends.interfaces import GateBackend as GateBackend
+from .errors import BudgetExceeded as BudgetExceeded
+from .errors import HybridError as HybridError
+from .jobs.feature_maps import CircuitMap as CircuitMap
+from .jobs.feature_maps import PauliMap as PauliMap
+from .jobs.kernel import KernelJob as KernelJob
+from .jobs.qubo import QuboJob as QuboJob
+from .scheduler.scheduler import Scheduler as Scheduler

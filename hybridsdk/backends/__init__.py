@@ -1,0 +1,1 @@
+"""The three backend interfaces, their capabilities and their discovery."""

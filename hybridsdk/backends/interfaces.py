@@ -1,0 +1,185 @@
+"""The three interfaces. A plugin writes `capabilities` and one working method."""
+
+import importlib.util
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from qiskit import QuantumCircuit, transpile
+
+from hybridsdk.arrays import Bits, Complexes
+from hybridsdk.backends.capabilities import (
+    AnnealCapabilities,
+    Billing,
+    Capabilities,
+    GateCapabilities,
+    SolverCapabilities,
+)
+from hybridsdk.backends.queue import Queue
+from hybridsdk.backends.requests import QuboRequest, Reads, SampleRequest, Shortcut, StateRequest
+from hybridsdk.errors import ConfigurationError, Unavailable
+from hybridsdk.jobs.base import Kind
+from hybridsdk.jobs.classical import Problem, Solution
+
+_FREE = Billing()
+
+
+class BackendOptions(BaseModel):
+    """A plugin's options, as typed fields. Unknown ones are refused: a typo can cost QPU time."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, arbitrary_types_allowed=True, defer_build=True
+    )
+
+
+class Backend(ABC):
+    """What the three interfaces share. Construction is cheap and opens no connection.
+
+    `target` is the part of a name after the colon, as in `ibm:ibm_fez`.
+    """
+
+    kind: ClassVar[Kind]
+    Options: ClassVar[type[BackendOptions]] = BackendOptions
+    takes_target: ClassVar[bool] = False
+
+    plugin: str = ""
+    """The entry point's name. Discovery sets it, for a class that does not."""
+
+    def __init__(self, target: str | None = None, /, **options: Any) -> None:
+        self.target = target
+        if target is not None and not self.takes_target:
+            raise ConfigurationError(f"{self.name!r}: this plugin takes no target after its name")
+        try:
+            self.options: Any = self.Options(**options)
+        except ValidationError as error:
+            # Only locations and rules are shown: a mistyped value may be a credential.
+            faults = "; ".join(
+                f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()
+            )
+            known = ", ".join(self.Options.model_fields) or "none"
+            raise ConfigurationError(
+                f"bad option for {self.name!r}: {faults} (its options: {known})"
+            ) from None
+
+    @property
+    def name(self) -> str:
+        """`plugin` or `plugin:target`. A plugin that picks a device sets `target` to it."""
+        plugin = self.plugin or type(self).__name__
+        return plugin if self.target is None else f"{plugin}:{self.target}"
+
+    @property
+    @abstractmethod
+    def capabilities(self) -> Capabilities:
+        """What the backend can do. It may connect to find out, and should then remember."""
+
+    @property
+    def billing(self) -> Billing:
+        """What the backend charges. It must not connect."""
+        return _FREE
+
+    @property
+    def queue(self) -> Queue[Any, Any] | None:
+        """A remote backend's queue, which the scheduler then uses instead of `sample`."""
+        return None
+
+    def check(self) -> None:  # noqa: B027
+        """Raise `Unavailable`, saying what to install or set, if need be. It must not connect."""
+
+    def qpu_seconds(self, request: Any) -> float:
+        """Estimated device time for one submission."""
+        billing = self.billing
+        executions: int = request.executions
+        return billing.seconds_per_submission + billing.seconds_per_execution * executions
+
+    def close(self) -> None:  # noqa: B027
+        """Release connections and threads. Later use opens them again."""
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} backend {self.name}>"
+
+
+class GateBackend(Backend):
+    """Runs circuits. Kernel and HHL jobs need only `sample`."""
+
+    kind = "gate"
+
+    @property
+    @abstractmethod
+    def capabilities(self) -> GateCapabilities: ...
+
+    @abstractmethod
+    def sample(self, request: SampleRequest) -> Bits:
+        """Bits shaped (rows, shots, clbits), clbit 0 first."""
+
+    def states(self, request: StateRequest) -> Complexes:
+        """Exact states, for a backend that declares `exact_qubits`."""
+        raise NotImplementedError("declares exact_qubits but has no states()")
+
+    def run(self, request: Shortcut) -> Any:
+        """The answer to one of the `shortcuts` that the backend declares."""
+        raise NotImplementedError("declares shortcuts but has no run()")
+
+    def compile(self, circuit: QuantumCircuit, qubits: Sequence[int] | None) -> QuantumCircuit:
+        """The circuit in this backend's gates, starting on the physical `qubits` if given.
+
+        The scheduler calls this once a circuit, with its parameters unbound.
+        """
+        target, basis = self.capabilities.target, self.capabilities.basis_gates
+        if target is not None and circuit.num_clbits:
+            layout = None if qubits is None else list(qubits)
+            return transpile(
+                circuit,
+                target=target,
+                initial_layout=layout,
+                optimization_level=2,
+                seed_transpiler=0,
+            )
+        if basis is not None:
+            # Higher levels drop swaps, which would permute an exact state.
+            return transpile(circuit, basis_gates=list(basis), optimization_level=0)
+        return circuit
+
+
+class AnnealBackend(Backend):
+    """Samples QUBOs."""
+
+    kind = "anneal"
+
+    @property
+    @abstractmethod
+    def capabilities(self) -> AnnealCapabilities: ...
+
+    @abstractmethod
+    def sample(self, request: QuboRequest) -> Reads:
+        """Exactly `request.reads` reads. The scheduler computes their energies."""
+
+    def max_reads(self, request: QuboRequest) -> int | None:
+        """The most reads of this problem in one submission, where that depends on the problem."""
+        return self.capabilities.max_reads
+
+
+class ClassicalSolver(Backend):
+    """Solves the kinds of problem that it declares."""
+
+    kind = "classical"
+
+    @property
+    @abstractmethod
+    def capabilities(self) -> SolverCapabilities: ...
+
+    @abstractmethod
+    def solve(self, problem: Problem) -> Solution:
+        """A solution whose `x` has the problem's `shape`."""
+
+
+def require_module(module: str, extra: str) -> None:
+    """For `check`: raise `Unavailable`, naming the extra to install, if `module` is missing."""
+    try:
+        found = importlib.util.find_spec(module) is not None
+    except ModuleNotFoundError:
+        found = False
+    if not found:
+        raise Unavailable(
+            f"{module} is not installed; in hybridsdk's folder, run: pip install '.[{extra}]'"
+        )

@@ -1,0 +1,123 @@
+"""What algorithms ask of backends. One request, once split to the limits, is one submission."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from qiskit import QuantumCircuit
+from scipy import sparse
+
+from hybridsdk.arrays import Bits, Floats, Seeds
+from hybridsdk.jobs.classical import Problem
+from hybridsdk.jobs.qubo import QuboMatrix
+from hybridsdk.jobs.template import Template
+
+Blocks: TypeAlias = tuple[tuple[int, ...], ...]
+Tally: TypeAlias = Callable[[Bits], NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class GateRequest:
+    """One circuit at many parameter rows. Columns of `values` follow `circuit.parameters`."""
+
+    template: Template
+    values: Floats
+
+    @property
+    def circuit(self) -> QuantumCircuit:
+        """The circuit, which is shared between requests: copy it before changing it."""
+        return self.template.circuit
+
+
+@dataclass(frozen=True, eq=False)
+class StateRequest(GateRequest):
+    """Asks for exact states: complex, shaped (rows, 2**qubits), global phase included.
+
+    Qubit 0 is the lowest bit of a state's index.
+    """
+
+    executions = 0
+
+
+@dataclass(frozen=True, eq=False)
+class SampleRequest(GateRequest):
+    """Asks for bits shaped (rows, shots, clbits), clbit 0 first.
+
+    The circuit ends in its measurements. On a seeded backend, a row's shots depend on its own
+    seed and values alone.
+    """
+
+    shots: int
+    seeds: Seeds
+    blocks: Blocks | None = None
+    """Physical qubits for the circuit's qubits, in order, in groups that no gate crosses."""
+    tally: Tally | None = None
+    """For the scheduler, which keeps only `tally(bits)`: counts by row that add up over shots."""
+
+    @property
+    def executions(self) -> int:
+        return len(self.values) * self.shots
+
+
+class Shortcut:
+    """Work that a backend may declare it can do whole, without being handed circuits."""
+
+    @property
+    def executions(self) -> int:
+        return 0
+
+    def check(self, answer: Any) -> Any:
+        """Return the answer, or raise a `ValueError` that says what is wrong with it."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class QuboRequest:
+    """Asks for `reads` low-energy samples of x'Qx, as `Reads`.
+
+    `matrix` is symmetric, dense or CSR, so a coupler's weight is twice its entry.
+    """
+
+    matrix: QuboMatrix
+    reads: int
+    seed: int
+    sweeps: int | None = None
+
+    @property
+    def variables(self) -> int:
+        return int(self.matrix.shape[0])
+
+    @property
+    def executions(self) -> int:
+        return self.reads
+
+    def to_bqm(self) -> Any:
+        """The problem as a dimod model on variables 0 to n - 1, with no zero couplers."""
+        import dimod
+
+        upper = sparse.triu(self.matrix, 1, format="coo")
+        return dimod.BinaryQuadraticModel.from_numpy_vectors(
+            self.matrix.diagonal().copy(), (upper.row, upper.col, 2 * upper.data), 0.0, dimod.BINARY
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Reads:
+    """An annealer's answer: bits shaped (reads, variables), in the request's order."""
+
+    bits: Bits
+    chain_breaks: Floats | None = None
+    """The fraction of broken chains in each read, if the backend embeds."""
+
+    @classmethod
+    def from_sampleset(cls, sampleset: Any) -> "Reads":
+        """The reads in a dimod sample set of `QuboRequest.to_bqm()`."""
+        record = np.repeat(sampleset.record, sampleset.record.num_occurrences)
+        bits = record["sample"][:, np.argsort(list(sampleset.variables))]
+        embedded = "chain_break_fraction" in sampleset.record.dtype.names
+        return cls(bits.astype(np.uint8), record["chain_break_fraction"] if embedded else None)
+
+
+Request: TypeAlias = StateRequest | SampleRequest | Shortcut | QuboRequest | Problem

@@ -1,0 +1,25 @@
+"""What hybridsdk raises beyond `ValueError` and `TypeError`, which mean bad input."""
+
+
+class HybridError(Exception):
+    """A backend or the scheduler refused the work, or failed at it."""
+
+
+class ConfigurationError(HybridError, ValueError):
+    """A backend name, option or setting is wrong."""
+
+
+class Unavailable(HybridError):
+    """A backend cannot be used now: a package or credentials are missing, or it is offline."""
+
+
+class Unsuitable(HybridError):
+    """A backend cannot run this job. Nothing was spent, so the next one listed may be tried."""
+
+
+class TransientError(HybridError):
+    """A remote call failed in a way that may pass, and may have taken effect all the same."""
+
+
+class BudgetExceeded(HybridError):
+    """The work could cost more than the scheduler's budget has left."""

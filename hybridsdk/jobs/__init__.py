@@ -1,0 +1,1 @@
+"""Validated, immutable jobs and their results."""

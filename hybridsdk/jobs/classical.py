@@ -1,0 +1,147 @@
+"""The problems that classical solvers take, and their one result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hybridsdk.arrays import Floats, real_array, whole_number
+from hybridsdk.jobs.base import Job, Result
+from hybridsdk.jobs.gram import Gram
+
+
+@dataclass(frozen=True, eq=False)
+class Solution(Result):
+    """The point that a classical solver reached."""
+
+    x: Floats
+    converged: bool = True
+
+
+class Problem(Job[Solution]):
+    """A job for a classical solver. `shape` is that of its solution."""
+
+    kind = "classical"
+    shape: tuple[int, ...]
+
+
+class Minimization(Problem):
+    """Minimise `function` without derivatives, from `start`, with a first step of about `step`.
+
+    The solver may stop once a value is at most `target`.
+    """
+
+    task = "minimization"
+
+    function: Callable[[Floats], float]
+    start: Floats
+    step: float
+    max_evaluations: int
+    target: float
+
+    def __init__(
+        self,
+        function: Callable[[Floats], float],
+        start: ArrayLike,
+        *,
+        step: float = 1.0,
+        max_evaluations: int = 1000,
+        target: float = -np.inf,
+        seed: int | None = None,
+    ) -> None:
+        start = real_array("start", start, 1)
+        super().__init__(
+            seed,
+            function=function,
+            start=start,
+            step=step,
+            max_evaluations=whole_number("max_evaluations", max_evaluations),
+            target=target,
+            shape=start.shape,
+        )
+
+
+class LinearSystem(Problem):
+    """Solve the real system `A @ x = b`, for one right-hand side or one in each column."""
+
+    task = "linear system"
+
+    A: Floats
+    b: Floats
+
+    def __init__(self, A: ArrayLike, b: ArrayLike, *, seed: int | None = None) -> None:
+        A, b = real_array("A", A, 2), real_array("b", b, 2 if np.ndim(b) == 2 else 1)
+        if A.shape != (len(b), len(b)):
+            raise ValueError(f"A must be square and as tall as b, got {A.shape} and {b.shape}")
+        super().__init__(seed, A=A, b=b, shape=b.shape)
+
+
+class SvmDual(Problem):
+    """Minimise `x'Kx / 2 - targets.x + epsilon * sum(|x|)` with `sum(x) = 0`, within bounds.
+
+    In a classifier (`epsilon=None`) targets are +1 or -1, and x is alpha times the target, with
+    alpha between 0 and the row's `penalties`. In a regressor, |x| is at most the penalty.
+    """
+
+    task = "SVM dual"
+
+    gram: Gram
+    targets: Floats
+    penalties: Floats
+    epsilon: float | None
+    lower: Floats
+    upper: Floats
+
+    def __init__(
+        self,
+        gram: Gram,
+        targets: ArrayLike,
+        penalties: ArrayLike,
+        *,
+        epsilon: float | None = None,
+        seed: int | None = None,
+    ) -> None:
+        targets = real_array("targets", targets, 1)
+        penalties = real_array("penalties", np.broadcast_to(penalties, targets.shape), 1)
+        if len(gram) != len(targets):
+            raise ValueError(f"the kernel has {len(gram)} rows, the targets {len(targets)}")
+        if not (penalties > 0).all():
+            raise ValueError("penalties must be positive")
+        two_sided = epsilon is not None
+        super().__init__(
+            seed,
+            gram=gram,
+            targets=targets,
+            penalties=penalties,
+            epsilon=epsilon,
+            lower=np.where(two_sided | (targets < 0), -penalties, 0.0),
+            upper=np.where(two_sided | (targets > 0), penalties, 0.0),
+            shape=targets.shape,
+        )
+
+    def objective(self, x: Floats, outputs: Floats) -> float:
+        """The value at `x`, whose `outputs` are `K @ x`."""
+        return float(x @ (outputs / 2 - self.targets) + (self.epsilon or 0.0) * np.abs(x).sum())
+
+    def bias(self, outputs: Floats) -> float:
+        """The bias of least primal loss; where a range of them ties, its middle."""
+        errors, epsilon = self.targets - outputs, self.epsilon or 0.0
+        # The loss is piecewise linear in the bias, and its slope rises at each kink.
+        kinks = np.concatenate([errors - epsilon, errors + epsilon])
+        rises = np.concatenate([self.upper, -self.lower])
+        kinks, rises = kinks[rises > 0], rises[rises > 0]
+        order = np.argsort(kinks)
+        climbed, descent = np.cumsum(rises[order]), self.upper.sum()
+        flat = np.searchsorted(climbed, [descent * (1 - 1e-12), descent * (1 + 1e-12)])
+        return float(kinks[order[flat.clip(max=len(order) - 1)]].mean())
+
+    def gap(self, x: Floats, outputs: Floats) -> float:
+        """The duality gap over the objective's size: a bound on how far `x` is from optimal."""
+        errors, epsilon = self.targets - outputs - self.bias(outputs), self.epsilon or 0.0
+        loss = self.upper @ (errors - epsilon).clip(0) - self.lower @ (-errors - epsilon).clip(0)
+        dual = -self.objective(x, outputs)
+        primal = float(x @ outputs / 2 + loss)
+        if dual <= 0:
+            return 0.0 if primal <= 0 else np.inf
+        return max(primal - dual, 0.0) / dual

@@ -1,0 +1,82 @@
+"""The plugin API: all that a backend may import from hybridsdk."""
+
+from hybridsdk.arrays import Bits, Complexes, Floats, Indices, Seeds
+from hybridsdk.backends.capabilities import (
+    AnnealCapabilities,
+    Billing,
+    GateCapabilities,
+    SolverCapabilities,
+)
+from hybridsdk.backends.draws import draw_bits, split_measurements
+from hybridsdk.backends.interfaces import (
+    AnnealBackend,
+    BackendOptions,
+    ClassicalSolver,
+    GateBackend,
+    require_module,
+)
+from hybridsdk.backends.queue import Memo, Queue, Status
+from hybridsdk.backends.requests import QuboRequest, Reads, SampleRequest, Shortcut, StateRequest
+from hybridsdk.errors import (
+    ConfigurationError,
+    HybridError,
+    TransientError,
+    Unavailable,
+    Unsuitable,
+)
+from hybridsdk.jit import jit
+from hybridsdk.jobs.classical import LinearSystem, Minimization, Problem, Solution, SvmDual
+from hybridsdk.jobs.gram import DenseGram, FactoredGram
+from hybridsdk.jobs.qubo import QuboMatrix
+from hybridsdk.jobs.template import Template
+from hybridsdk.seeds import derive_seed, mix
+from hybridsdk.threads import ForkSafeLock, after_fork, spans, thread_count, thread_map
+
+__all__ = [
+    "AnnealBackend",
+    "AnnealCapabilities",
+    "BackendOptions",
+    "Billing",
+    "Bits",
+    "ClassicalSolver",
+    "Complexes",
+    "ConfigurationError",
+    "DenseGram",
+    "FactoredGram",
+    "Floats",
+    "ForkSafeLock",
+    "GateBackend",
+    "GateCapabilities",
+    "HybridError",
+    "Indices",
+    "LinearSystem",
+    "Memo",
+    "Minimization",
+    "Problem",
+    "QuboMatrix",
+    "QuboRequest",
+    "Queue",
+    "Reads",
+    "SampleRequest",
+    "Seeds",
+    "Shortcut",
+    "Solution",
+    "SolverCapabilities",
+    "StateRequest",
+    "Status",
+    "SvmDual",
+    "Template",
+    "TransientError",
+    "Unavailable",
+    "Unsuitable",
+    "after_fork",
+    "derive_seed",
+    "draw_bits",
+    "jit",
+    "mix",
+    "require_module",
+    "spans",
+    "split_measurements",
+    "thread_count",
+    "thread_map",
+]

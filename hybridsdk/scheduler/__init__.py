@@ -1,0 +1,1 @@
+"""Configuration, routing, cost, batching, cache and journal."""

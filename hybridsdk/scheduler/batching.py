@@ -1,0 +1,166 @@
+"""Splits requests into submissions that fit a backend, and puts their answers together again."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from cachetools import LRUCache
+from numpy.typing import NDArray
+
+from hybridsdk.arrays import Floats, Indices
+from hybridsdk.backends.interfaces import AnnealBackend, Backend, GateBackend
+from hybridsdk.backends.requests import (
+    GateRequest,
+    QuboRequest,
+    Reads,
+    Request,
+    SampleRequest,
+    StateRequest,
+)
+from hybridsdk.jobs.template import Template
+from hybridsdk.scheduler.cache import RowCache
+from hybridsdk.scheduler.checks import blaming
+from hybridsdk.seeds import derive_seed, mix
+from hybridsdk.threads import ForkSafeLock, spans
+
+_MAX_BITS = 2**25  # in the answer to one submission, at a byte each
+
+AnyGateRequest = TypeVar("AnyGateRequest", bound=GateRequest)
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A request that fits the backend, and where its answer goes. Answers may come in any order."""
+
+    request: Request
+    accept: Callable[[Any], None]
+
+
+class Batcher:
+    """Fits requests to one backend. It remembers compiled circuits and measured rows."""
+
+    def __init__(self, backend: Backend, cache_bytes: int) -> None:
+        self.backend = backend
+        self._rows = RowCache(cache_bytes)
+        self._compiled: LRUCache[Any, tuple[Template, list[int] | None]] = LRUCache(32)
+        self._lock = ForkSafeLock()
+
+    def split(
+        self, requests: Iterable[Request], answers: list[Callable[[], Any]]
+    ) -> Iterator[Submission]:
+        """Submissions, made lazily. Once all are accepted, `answers[i]()` answers request i."""
+        for request in requests:
+            match request:
+                case SampleRequest():
+                    yield from self._split_samples(request, answers)
+                case StateRequest():
+                    yield from _gathered(self._state_parts(request), _joined_states, answers)
+                case QuboRequest():
+                    yield from _gathered(self._qubo_parts(request), _joined_reads, answers)
+                case _:
+                    yield from _gathered([request], lambda parts: parts[0], answers)
+
+    def _compile(self, request: AnyGateRequest, qubits: tuple[int, ...] | None) -> AnyGateRequest:
+        key = request.template, qubits
+        with self._lock:
+            if key not in self._compiled:
+                with blaming(self.backend):
+                    circuit = cast("GateBackend", self.backend).compile(request.circuit, qubits)
+                # Compiling can drop a parameter, such as the angle of a phase before a measurement.
+                position = {p.name: i for i, p in enumerate(request.circuit.parameters)}
+                columns = [position[parameter.name] for parameter in circuit.parameters]
+                template = request.template if circuit is request.circuit else Template(circuit)
+                self._compiled[key] = template, None if len(columns) == len(position) else columns
+            template, kept = self._compiled[key]
+        if template is request.template:
+            return request
+        values: Floats = request.values if kept is None else request.values[:, kept]
+        return replace(request, template=template, values=values)
+
+    def _state_parts(self, request: StateRequest) -> list[StateRequest]:
+        request = self._compile(request, None)
+        limit = cast("GateBackend", self.backend).capabilities.max_rows
+        if limit is None:
+            return [request]
+        return [
+            replace(request, values=request.values[s]) for s in spans(len(request.values), limit)
+        ]
+
+    def _qubo_parts(self, request: QuboRequest) -> list[QuboRequest]:
+        with blaming(self.backend):
+            limit = cast("AnnealBackend", self.backend).max_reads(request) or request.reads
+        return [
+            replace(request, reads=s.stop - s.start, seed=derive_seed(request.seed, s.start))
+            for s in spans(request.reads, limit)
+        ]
+
+    def _split_samples(
+        self, request: SampleRequest, answers: list[Callable[[], Any]]
+    ) -> Iterator[Submission]:
+        assert request.tally is not None
+        qubits = None if request.blocks is None else sum(request.blocks, ())
+        circuit = request.template.key, qubits, request.tally, request.shots
+        tallies = _Tallies(request, functools.partial(self._rows.put, circuit))
+        answers.append(lambda: tallies.counts)
+        missing = tallies.fill(self._rows.get(circuit, request.seeds))
+        if not len(missing):
+            return
+
+        request = self._compile(request, qubits)
+        limits = cast("GateBackend", self.backend).capabilities
+        executions = _MAX_BITS // max(request.circuit.num_clbits, 1)
+        executions = min(executions, limits.max_executions or executions)
+        shots = min(request.shots, limits.max_shots or executions, executions)
+        size = min(executions // shots, limits.max_rows or executions)
+        for rows in (missing[span] for span in spans(len(missing), size)):
+            for part in spans(request.shots, shots):
+                seeds = mix(request.seeds[rows], part.start)
+                piece = replace(
+                    request, values=request.values[rows], shots=part.stop - part.start, seeds=seeds
+                )
+                yield Submission(piece, functools.partial(tallies.add, rows))
+
+
+class _Tallies:
+    """One request's counts by row. A row goes to the cache as soon as it has all its shots."""
+
+    def __init__(self, request: SampleRequest, store: Callable[..., None]) -> None:
+        assert request.tally is not None
+        self._tally, self._seeds, self._store = request.tally, request.seeds, store
+        no_shots = np.zeros((len(request.seeds), 0, request.circuit.num_clbits), dtype=np.uint8)
+        self.counts: NDArray[Any] = np.array(self._tally(no_shots))
+        self._shots_left = np.full(len(request.seeds), request.shots)
+
+    def fill(self, known: dict[int, NDArray[Any]]) -> Indices:
+        """Take the rows that are known, and return the others."""
+        if known:
+            self.counts[list(known)] = list(known.values())
+            self._shots_left[list(known)] = 0
+        return np.flatnonzero(self._shots_left)
+
+    def add(self, rows: Indices, bits: Any) -> None:
+        self.counts[rows] += self._tally(bits)
+        self._shots_left[rows] -= bits.shape[1]
+        done = rows[self._shots_left[rows] == 0]
+        self._store(self._seeds[done], self.counts[done])
+
+
+def _gathered(
+    parts: Iterable[Request], join: Callable[[list[Any]], Any], answers: list[Callable[[], Any]]
+) -> Iterator[Submission]:
+    received: dict[int, Any] = {}
+    answers.append(lambda: join([received[index] for index in sorted(received)]))
+    for index, part in enumerate(parts):
+        yield Submission(part, functools.partial(received.__setitem__, index))
+
+
+def _joined_states(parts: list[Any]) -> Any:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _joined_reads(parts: list[Reads]) -> Reads:
+    breaks = [part.chain_breaks for part in parts if part.chain_breaks is not None]
+    bits = np.concatenate([part.bits for part in parts])
+    return Reads(bits, np.concatenate(breaks) if breaks else None)

@@ -1,0 +1,111 @@
+"""The backends that the user listed, in order of preference."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hybridsdk.backends.discovery import INTERFACES, open_backend, plugin_names
+from hybridsdk.backends.interfaces import Backend
+from hybridsdk.errors import ConfigurationError, HybridError, Unavailable
+from hybridsdk.jobs.base import Kind
+from hybridsdk.scheduler.config import OFFLINE, Layer
+
+
+@dataclass(frozen=True)
+class Broken:
+    """A listed plugin that would not load. Routing passes over it, and says why."""
+
+    name: str
+    reason: str
+
+
+Candidate = Backend | Broken
+
+
+def list_candidates(kind: Kind, layers: Sequence[Layer]) -> tuple[Candidate, ...]:
+    """The backends of one kind, from the strongest layer that chooses any."""
+    hardware = next((one for one in layers if one.settings.hardware is not None), None)
+    for layer in layers:
+        listed = getattr(layer.settings, kind)
+        if listed is not None:
+            return tuple(_candidate(kind, item, layer, layers) for item in _items(kind, listed))
+        if layer is hardware and layer.settings.hardware:
+            if not layer.trusted:
+                raise _untrusted(layer, "turn hardware on")
+            if providers := tuple(_providers(kind, layers)):
+                return providers
+    return tuple(_open(kind, name, layers) for name in OFFLINE[kind])
+
+
+def _items(kind: Kind, listed: Any) -> list[Any]:
+    if isinstance(listed, str):
+        return [name.strip() for name in listed.split(",")]
+    items = list(listed) if isinstance(listed, list | tuple) else [listed]
+    if not items:
+        raise ConfigurationError(f"{kind}= lists no backend")
+    return items
+
+
+def _candidate(kind: Kind, item: Any, layer: Layer, layers: Sequence[Layer]) -> Candidate:
+    if isinstance(item, INTERFACES[kind]):
+        return item
+    if not isinstance(item, str):
+        interface = INTERFACES[kind].__name__
+        raise TypeError(f"{kind}= takes a name, a {interface} or a list of them, got {item!r}")
+    candidate = _open(kind, item, layers)
+    if not layer.trusted and isinstance(candidate, Backend) and candidate.billing.metered:
+        raise _untrusted(layer, f"select {item!r}, which is metered")
+    return candidate
+
+
+def _open(kind: Kind, name: str, layers: Sequence[Layer]) -> Candidate:
+    """Open a backend with the options filed under `plugin`, `kind.plugin` or its full name."""
+    plugin = name.partition(":")[0]
+    options: dict[str, Any] = {}
+    untrusted = None
+    for layer in reversed(layers):
+        for key in (plugin, f"{kind}.{plugin}", name):
+            if given := (layer.settings.options or {}).get(key):
+                options |= given
+                untrusted = untrusted if layer.trusted else layer
+    try:
+        backend = open_backend(kind, name, options)
+        # An option can redirect credentials or lengthen paid time, or hide that a backend is paid.
+        if untrusted and (backend.billing.metered or open_backend(kind, name).billing.metered):
+            raise _untrusted(untrusted, f"set options of {name!r}, which is metered")
+    except Unavailable as error:
+        return Broken(name, str(error))
+    return backend
+
+
+def _providers(kind: Kind, layers: Sequence[Layer]) -> Iterator[Backend]:
+    """The metered backends that have credentials."""
+    for name in plugin_names(kind):
+        backend = _open(kind, name, layers)
+        if isinstance(backend, Backend) and backend.billing.metered:
+            try:
+                backend.check()
+            except HybridError:
+                continue
+            yield backend
+
+
+def require_known_options(layers: Sequence[Layer]) -> None:
+    """Refuse options filed under a name that no installed plugin has."""
+    for layer in layers:
+        for key in layer.settings.options or ():
+            known = {
+                form
+                for kind in INTERFACES
+                for plugin in plugin_names(kind)
+                for form in (plugin, f"{kind}.{plugin}")
+            }
+            if key.partition(":")[0] not in known:
+                raise ConfigurationError(f"{layer.origin}: options for unknown backend {key!r}")
+
+
+def _untrusted(layer: Layer, action: str) -> ConfigurationError:
+    return ConfigurationError(
+        f"{layer.origin} is in the working directory, so it may not {action}; use an argument, "
+        "a HYBRIDSDK_* variable or the hybridsdk.toml in your own configuration folder"
+    )

@@ -1,0 +1,83 @@
+"""One pool of threads for compiled code, safe to nest and to fork."""
+
+import contextvars
+import functools
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+
+@functools.cache
+def thread_count() -> int:
+    """Threads to compute on. joblib and Dask set `OMP_NUM_THREADS` for their workers."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    if asked.isdigit() and int(asked) > 0:
+        return int(asked)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(thread_count() - 1, 1), thread_name_prefix="hybridsdk")
+
+
+def after_fork(reset: Callable[[], object]) -> None:
+    """Call `reset` in every forked child, which inherits locks and pools but no threads."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=reset)
+
+
+after_fork(_pool.cache_clear)
+
+
+class ForkSafeLock:
+    """A re-entrant lock that a forked child finds open, whichever thread held it."""
+
+    def __init__(self) -> None:
+        self._locks: dict[int, threading.RLock] = {}
+
+    def __enter__(self) -> None:
+        self._locks.setdefault(os.getpid(), threading.RLock()).acquire()
+
+    def __exit__(self, *exception: object) -> None:
+        self._locks[os.getpid()].release()
+
+    def __reduce__(self) -> tuple[type["ForkSafeLock"], tuple[()]]:
+        return ForkSafeLock, ()
+
+
+def thread_map(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
+    """`[function(item) for item in items]` on all threads. It pays if `function` frees the GIL."""
+    helpers = min(thread_count(), len(items)) - 1
+    if helpers < 1:
+        return [function(item) for item in items]
+    outputs: list[Any] = [None] * len(items)
+    waiting = iter(range(len(items)))
+
+    def work() -> None:
+        try:
+            for index in waiting:
+                outputs[index] = function(items[index])
+        finally:
+            list(waiting)  # after an error or interrupt, no thread starts another item
+
+    futures = [_pool().submit(contextvars.copy_context().run, work) for _ in range(helpers)]
+    try:
+        work()
+    finally:
+        # The caller works too and waits only for helpers that began, so nesting cannot deadlock.
+        errors = [future.exception() for future in futures if not future.cancel()]
+    for error in errors:
+        if error is not None:
+            raise error
+    return outputs
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `range(length)`."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]

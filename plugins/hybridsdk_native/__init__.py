@@ -1,0 +1,1 @@
+"""Our own simulators, in Numba: a gate backend and an annealer."""

@@ -1,0 +1,37 @@
+"""D-Wave's simulated annealer as an annealing backend."""
+
+import warnings
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from hybridsdk.plugin import AnnealBackend, AnnealCapabilities, BackendOptions, QuboRequest, Reads
+
+
+class NealBackend(AnnealBackend):
+    """`neal.SimulatedAnnealingSampler`."""
+
+    class Options(BackendOptions):
+        sweeps: PositiveInt = Field(1000, description="sweeps a read, unless the job sets them")
+        beta_range: tuple[PositiveFloat, PositiveFloat] | None = Field(
+            None, description="first and last inverse temperature"
+        )
+        schedule: Literal["geometric", "linear"] = Field("geometric", description="of the betas")
+
+    options: Options
+    capabilities = AnnealCapabilities(default_reads=10)
+
+    def sample(self, request: QuboRequest) -> Reads:
+        import neal
+
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "All bqm biases are zero")
+            sampleset = neal.SimulatedAnnealingSampler().sample(
+                request.to_bqm(),
+                num_reads=request.reads,
+                num_sweeps=request.sweeps or self.options.sweeps,
+                beta_range=self.options.beta_range,
+                beta_schedule_type=self.options.schedule,
+                seed=request.seed % 2**31,  # neal's limit, though its error message says 2**32
+            )
+        return Reads.from_sampleset(sampleset)
