@@ -1,0 +1,5 @@
+"""Our own simulated annealer."""
+
+from hybridsdk_native.anneal.backend import NativeAnnealer
+
+__all__ = ["NativeAnnealer"]
