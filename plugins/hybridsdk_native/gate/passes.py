@@ -1,0 +1,215 @@
+"""The compiled passes over a state.
+
+A state is held as two rows, real parts then imaginary, so that its loops vectorise. Offsets are
+unsigned, which spares each access Numba's test for a negative index.
+"""
+
+import math
+
+import numpy as np
+from numpy import uintp
+
+from hybridsdk.plugin import Complexes, Floats, Indices, jit
+from hybridsdk_native.gate.program import DIAGONAL, LAYER, PERMUTATION, Program
+
+
+@jit
+def simulate(program: Program, qubits: int, angles: Floats, out: Complexes) -> None:
+    """Write to each row of `out` the state for the same column of `angles`."""
+    passes, terms, factors, matrices, indices = program
+    state, spare = np.empty((2, 1 << qubits)), np.empty((2, 1 << qubits))
+    gates, touched = np.empty((qubits, 4), np.complex128), np.empty(qubits, np.bool_)
+    pairs, turns = np.empty((qubits, qubits)), np.empty(len(terms))
+    for row in range(len(out)):
+        for term in range(len(terms)):
+            turns[term] = angles[terms[term, 2], row] * factors[term]
+        for step in range(len(passes)):
+            kind, start, stop = passes[step, 0], passes[step, 1], passes[step, 2]
+            if kind == LAYER:
+                count = _fuse(terms, turns, matrices, start, stop, gates, touched)
+                if step == 0:
+                    _product_state(gates, state)
+                elif 2 * count > qubits:
+                    for qubit in range(qubits):
+                        _turn_lowest(gates, qubit, state, spare)
+                        state, spare = spare, state
+                else:
+                    for qubit in range(qubits):
+                        if touched[qubit]:
+                            _turn(gates, qubit, state)
+            elif kind == DIAGONAL:
+                _diagonal(terms, turns, start, stop, pairs, state, spare)
+            elif kind == PERMUTATION:
+                _permute(indices, start, 1 << (qubits + 1) // 2, state, spare)
+                state, spare = spare, state
+            else:
+                _dense(matrices[indices[start] :], indices[start + 1 : stop], state, spare)
+                state, spare = spare, state
+        for i in range(state.shape[1]):
+            out[row, i] = complex(state[0, i], state[1, i])
+
+
+@jit
+def _fuse(
+    terms: Indices,
+    turns: Floats,
+    matrices: Complexes,
+    start: int,
+    stop: int,
+    gates: Complexes,
+    touched: np.ndarray,
+) -> int:
+    """Multiply a layer's gates into one matrix a qubit. Returns how many qubits have any."""
+    for qubit in range(len(gates)):
+        gates[qubit, 0], gates[qubit, 1], gates[qubit, 2], gates[qubit, 3] = 1, 0, 0, 1
+        touched[qubit] = False
+    count = 0
+    for term in range(start, stop):
+        q, at, half = terms[term, 0], terms[term, 3], turns[term] / 2
+        cos, sin = (math.cos(half), math.sin(half)) if half else (1.0, 0.0)
+        a = cos * matrices[at] + sin * matrices[at + 4]
+        b = cos * matrices[at + 1] + sin * matrices[at + 5]
+        c = cos * matrices[at + 2] + sin * matrices[at + 6]
+        d = cos * matrices[at + 3] + sin * matrices[at + 7]
+        for column in range(2):
+            top, bottom = gates[q, column], gates[q, column + 2]
+            gates[q, column], gates[q, column + 2] = a * top + b * bottom, c * top + d * bottom
+        count += not touched[q]
+        touched[q] = True
+    return count
+
+
+@jit
+def _scale(state: Floats, source: int, target: int, length: int, factor: complex) -> None:
+    """`state[target:][:length] = factor * state[source:][:length]`."""
+    for i in range(uintp(length)):
+        value = factor * complex(state[0, uintp(source) + i], state[1, uintp(source) + i])
+        state[0, uintp(target) + i], state[1, uintp(target) + i] = value.real, value.imag
+
+
+@jit
+def _product_state(gates: Complexes, state: Floats) -> None:
+    """A layer applied to all zeros, built by doubling."""
+    state[0, 0], state[1, 0] = 1, 0
+    for qubit in range(len(gates)):
+        zero, one, length = gates[qubit, 0], gates[qubit, 2], uintp(1 << qubit)
+        for i in range(length):
+            value = complex(state[0, i], state[1, i])
+            low, high = zero * value, one * value
+            state[0, i], state[1, i] = low.real, low.imag
+            state[0, length + i], state[1, length + i] = high.real, high.imag
+
+
+@jit
+def _turn_lowest(gates: Complexes, qubit: int, state: Floats, out: Floats) -> None:
+    """Apply a gate to the lowest bit, and move that bit to the top.
+
+    A whole layer done so restores the order, and every qubit gets the same long loop.
+    """
+    a, b, c, d = gates[qubit, 0], gates[qubit, 1], gates[qubit, 2], gates[qubit, 3]
+    half, one, two = uintp(state.shape[1] // 2), uintp(1), uintp(2)
+    for i in range(half):
+        zero = complex(state[0, two * i], state[1, two * i])
+        unit = complex(state[0, two * i + one], state[1, two * i + one])
+        low, high = a * zero + b * unit, c * zero + d * unit
+        out[0, i], out[1, i] = low.real, low.imag
+        out[0, half + i], out[1, half + i] = high.real, high.imag
+
+
+@jit
+def _turn(gates: Complexes, qubit: int, state: Floats) -> None:
+    """Apply one qubit's gate in place."""
+    a, b, c, d = gates[qubit, 0], gates[qubit, 1], gates[qubit, 2], gates[qubit, 3]
+    stride = uintp(1 << qubit)
+    for block in range(0, state.shape[1], 2 << qubit):
+        for i in range(uintp(block), uintp(block) + stride):
+            zero = complex(state[0, i], state[1, i])
+            unit = complex(state[0, i + stride], state[1, i + stride])
+            low, high = a * zero + b * unit, c * zero + d * unit
+            state[0, i], state[1, i] = low.real, low.imag
+            state[0, i + stride], state[1, i + stride] = high.real, high.imag
+
+
+@jit
+def _diagonal(
+    terms: Indices,
+    turns: Floats,
+    start: int,
+    stop: int,
+    pairs: Floats,
+    state: Floats,
+    phases: Floats,
+) -> None:
+    """Apply phases on parities. Those on one or two bits take no `exp` an amplitude."""
+    pairs[:] = 0
+    constant = 0.0
+    for term in range(start, stop):
+        low, high, turn = terms[term, 0], terms[term, 1], turns[term]
+        if low < 0 and high == 0:
+            constant += turn
+        elif low < 0:
+            _parity_phase(high, _unit(turn), state)
+        elif low == high:
+            pairs[low, low] += turn
+        else:  # x XOR y = x + y - 2xy
+            pairs[low, low] += turn
+            pairs[high, high] += turn
+            pairs[low, high] -= 2 * turn
+    first = _unit(constant)
+    phases[0, 0], phases[1, 0] = first.real, first.imag
+    for high in range(len(pairs)):
+        # What setting this bit multiplies by, for each setting of the bits below it.
+        base, alone = 1 << high, _unit(pairs[high, high])
+        phases[0, base], phases[1, base] = alone.real, alone.imag
+        for low in range(high):
+            _scale(phases, base, base + (1 << low), 1 << low, _unit(pairs[low, high]))
+        _multiply(phases, base, phases, base)
+    _multiply(state, 0, phases, state.shape[1])
+
+
+@jit
+def _unit(angle: float) -> complex:
+    return complex(math.cos(angle), math.sin(angle)) if angle else 1 + 0j
+
+
+@jit
+def _multiply(state: Floats, start: int, factors: Floats, length: int) -> None:
+    """`state[start:][:length] *= factors[:length]`."""
+    for i in range(uintp(length)):
+        at = uintp(start) + i
+        value = complex(state[0, at], state[1, at]) * complex(factors[0, i], factors[1, i])
+        state[0, at], state[1, at] = value.real, value.imag
+
+
+@jit
+def _parity_phase(mask: int, phase: complex, state: Floats) -> None:
+    for i in range(state.shape[1]):
+        parity = i & mask
+        for shift in (32, 16, 8, 4, 2, 1):
+            parity ^= parity >> shift
+        value = complex(state[0, i], state[1, i]) * (phase if parity & 1 else 1 + 0j)
+        state[0, i], state[1, i] = value.real, value.imag
+
+
+@jit
+def _permute(tables: Indices, start: int, width: int, state: Floats, out: Floats) -> None:
+    for block in range(state.shape[1] // width):
+        high, first = tables[start + width + block], uintp(block * width)
+        for i in range(uintp(width)):
+            target = uintp(high ^ tables[uintp(start) + i])
+            out[0, target], out[1, target] = state[0, first + i], state[1, first + i]
+
+
+@jit
+def _dense(matrix: Complexes, offsets: Indices, state: Floats, out: Floats) -> None:
+    size = len(offsets)
+    vector = np.empty(size, np.complex128)
+    for base in range(state.shape[1]):
+        if not base & offsets[-1]:
+            for j in range(size):
+                vector[j] = complex(state[0, base + offsets[j]], state[1, base + offsets[j]])
+            for i in range(size):
+                total = 0j
+                for j in range(size):
+                    total += matrix[uintp(i * size + j)] * vector[j]
+                out[0, base + offsets[i]], out[1, base + offsets[i]] = total.real, total.imag
