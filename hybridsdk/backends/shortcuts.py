@@ -1,0 +1,64 @@
+"""Circuits described by their structure, for backends that can work out the outcome from it."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hybridsdk.arrays import Complexes, Floats
+from hybridsdk.backends.requests import Shortcut
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """The clock register of an HHL circuit, and the rotation that it controls."""
+
+    window: Floats
+    """The clock's starting state: real, symmetric and of norm 1."""
+    sines: Floats
+    """For each reading of the clock, the amplitude that the rotation gives the flag's 1."""
+
+    @property
+    def qubits(self) -> int:
+        return len(self.window).bit_length() - 1
+
+    @functools.cached_property
+    def series(self) -> Complexes:
+        """The circuit multiplies an eigenvector of phase p by Re sum(series[d] * exp(i d p)).
+
+        That factor is the mean of `sines` over the readings that phase estimation gives for p,
+        so its Fourier series is that of `sines` times the window's autocorrelation.
+        """
+        size = len(self.window)
+        overlaps = np.fft.irfft(np.abs(np.fft.rfft(self.window, 2 * size)) ** 2)[:size]
+        series: Complexes = 2 * overlaps * np.fft.fft(self.sines, norm="forward")
+        series[0] /= 2
+        return series
+
+
+@dataclass(frozen=True, eq=False)
+class HHLShortcut(Shortcut):
+    """Asks for the system's amplitudes at the end of an HHL circuit, with clock 0 and flag 1.
+
+    The circuit estimates the phases of exp(i H time), starting from each column of `vectors`.
+    H is `matrix`, which is then Hermitian. If `dilated`, H is [[0, matrix], [matrix^H, 0]]: the
+    vectors fill its first half, and the answer is the second. The answer is shaped as `vectors`.
+    """
+
+    matrix: NDArray[Any]
+    dilated: bool
+    vectors: NDArray[Any]
+    time: float
+    clock: Clock
+
+    def check(self, answer: Any) -> NDArray[Any]:
+        amplitudes = np.asarray(answer)
+        if amplitudes.shape != self.vectors.shape:
+            raise ValueError(
+                f"expected shape {self.vectors.shape} (unknowns, vectors), got {amplitudes.shape}"
+            )
+        if not (np.linalg.norm(amplitudes, axis=0) < 1 + 1e-6).all():
+            raise ValueError("its amplitudes are not finite vectors of norm at most 1")
+        return amplitudes
