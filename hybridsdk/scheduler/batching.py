@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from cachetools import LRUCache
@@ -27,12 +27,12 @@ from hybridsdk.threads import ForkSafeLock, spans
 
 _MAX_BITS = 2**25  # in the answer to one submission, at a byte each
 
-AnyGateRequest = TypeVar("AnyGateRequest", bound=GateRequest)
+Grouping: TypeAlias = Callable[[SampleRequest], list[Indices]]
 
 
 @dataclass(frozen=True)
 class Submission:
-    """A request that fits the backend, and where its answer goes. Answers may come in any order."""
+    """A request within the limits, and where its answer goes. Answers may come in any order."""
 
     request: Request
     accept: Callable[[Any], None]
@@ -48,13 +48,16 @@ class Batcher:
         self._lock = ForkSafeLock()
 
     def split(
-        self, requests: Iterable[Request], answers: list[Callable[[], Any]]
+        self, requests: Iterable[Request], answers: list[Callable[[], Any]], sent: Grouping
     ) -> Iterator[Submission]:
-        """Submissions, made lazily. Once all are accepted, `answers[i]()` answers request i."""
+        """Submissions, made lazily. Once all are accepted, `answers[i]()` answers request i.
+
+        Rows that `sent` says were submitted together before stay together, whatever is cached.
+        """
         for request in requests:
             match request:
                 case SampleRequest():
-                    yield from self._split_samples(request, answers)
+                    yield from self._split_samples(request, answers, sent)
                 case StateRequest():
                     yield from _gathered(self._state_parts(request), _joined_states, answers)
                 case QuboRequest():
@@ -62,7 +65,11 @@ class Batcher:
                 case _:
                     yield from _gathered([request], lambda parts: parts[0], answers)
 
-    def _compile(self, request: AnyGateRequest, qubits: tuple[int, ...] | None) -> AnyGateRequest:
+    def compiled(self, request: Request) -> Request:
+        """The request in the backend's own gates."""
+        if not isinstance(request, GateRequest):
+            return request
+        qubits = _physical_qubits(request) if isinstance(request, SampleRequest) else None
         key = request.template, qubits
         with self._lock:
             if key not in self._compiled:
@@ -80,7 +87,6 @@ class Batcher:
         return replace(request, template=template, values=values)
 
     def _state_parts(self, request: StateRequest) -> list[StateRequest]:
-        request = self._compile(request, None)
         limit = cast("GateBackend", self.backend).capabilities.max_rows
         if limit is None:
             return [request]
@@ -97,30 +103,35 @@ class Batcher:
         ]
 
     def _split_samples(
-        self, request: SampleRequest, answers: list[Callable[[], Any]]
+        self, request: SampleRequest, answers: list[Callable[[], Any]], sent: Grouping
     ) -> Iterator[Submission]:
         assert request.tally is not None
-        qubits = None if request.blocks is None else sum(request.blocks, ())
-        circuit = request.template.key, qubits, request.tally, request.shots
+        circuit = request.template.key, _physical_qubits(request), request.tally, request.shots
         tallies = _Tallies(request, functools.partial(self._rows.put, circuit))
         answers.append(lambda: tallies.counts)
         missing = tallies.fill(self._rows.get(circuit, request.seeds))
-        if not len(missing):
-            return
 
-        request = self._compile(request, qubits)
         limits = cast("GateBackend", self.backend).capabilities
         executions = _MAX_BITS // max(request.circuit.num_clbits, 1)
         executions = min(executions, limits.max_executions or executions)
         shots = min(request.shots, limits.max_shots or executions, executions)
         size = min(executions // shots, limits.max_rows or executions)
-        for rows in (missing[span] for span in spans(len(missing), size)):
-            for part in spans(request.shots, shots):
-                seeds = mix(request.seeds[rows], part.start)
-                piece = replace(
-                    request, values=request.values[rows], shots=part.stop - part.start, seeds=seeds
-                )
-                yield Submission(piece, functools.partial(tallies.add, rows))
+        for part in spans(request.shots, shots):
+            whole = replace(
+                request, shots=part.stop - part.start, seeds=mix(request.seeds, part.start)
+            )
+            groups = sent(whole)
+            rest = np.setdiff1d(missing, np.concatenate(groups)) if groups else missing
+            for rows in (*groups, *(rest[span] for span in spans(len(rest), size))):
+                yield Submission(rows_of(whole, rows), functools.partial(tallies.add, rows))
+
+
+def rows_of(request: SampleRequest, rows: Indices) -> SampleRequest:
+    return replace(request, values=request.values[rows], seeds=request.seeds[rows])
+
+
+def _physical_qubits(request: SampleRequest) -> tuple[int, ...] | None:
+    return None if request.blocks is None else sum(request.blocks, ())
 
 
 class _Tallies:
@@ -141,7 +152,9 @@ class _Tallies:
         return np.flatnonzero(self._shots_left)
 
     def add(self, rows: Indices, bits: Any) -> None:
-        self.counts[rows] += self._tally(bits)
+        wanted = self._shots_left[rows] > 0  # a replayed group may hold rows that were cached
+        rows = rows[wanted]
+        self.counts[rows] += self._tally(bits)[wanted]
         self._shots_left[rows] -= bits.shape[1]
         done = rows[self._shots_left[rows] == 0]
         self._store(self._seeds[done], self.counts[done])

@@ -1,6 +1,7 @@
 """The backends that the user listed, in order of preference."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ from hybridsdk.backends.discovery import INTERFACES, open_backend, plugin_names
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.errors import ConfigurationError, HybridError, Unavailable
 from hybridsdk.jobs.base import Kind
-from hybridsdk.scheduler.config import OFFLINE, Layer
+from hybridsdk.scheduler.config import DEFAULT_LIMITS, OFFLINE, Layer, untrusted
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def list_candidates(kind: Kind, layers: Sequence[Layer]) -> tuple[Candidate, ...
             return tuple(_candidate(kind, item, layer, layers) for item in _items(kind, listed))
         if layer is hardware and layer.settings.hardware:
             if not layer.trusted:
-                raise _untrusted(layer, "turn hardware on")
+                raise untrusted(layer, "turn hardware on")
             if providers := tuple(_providers(kind, layers)):
                 return providers
     return tuple(_open(kind, name, layers) for name in OFFLINE[kind])
@@ -54,7 +55,7 @@ def _candidate(kind: Kind, item: Any, layer: Layer, layers: Sequence[Layer]) -> 
         raise TypeError(f"{kind}= takes a name, a {interface} or a list of them, got {item!r}")
     candidate = _open(kind, item, layers)
     if not layer.trusted and isinstance(candidate, Backend) and candidate.billing.metered:
-        raise _untrusted(layer, f"select {item!r}, which is metered")
+        raise untrusted(layer, f"select {item!r}, which is metered")
     return candidate
 
 
@@ -62,17 +63,17 @@ def _open(kind: Kind, name: str, layers: Sequence[Layer]) -> Candidate:
     """Open a backend with the options filed under `plugin`, `kind.plugin` or its full name."""
     plugin = name.partition(":")[0]
     options: dict[str, Any] = {}
-    untrusted = None
+    doubtful = None
     for layer in reversed(layers):
         for key in (plugin, f"{kind}.{plugin}", name):
             if given := (layer.settings.options or {}).get(key):
                 options |= given
-                untrusted = untrusted if layer.trusted else layer
+                doubtful = doubtful if layer.trusted else layer
     try:
         backend = open_backend(kind, name, options)
         # An option can redirect credentials or lengthen paid time, or hide that a backend is paid.
-        if untrusted and (backend.billing.metered or open_backend(kind, name).billing.metered):
-            raise _untrusted(untrusted, f"set options of {name!r}, which is metered")
+        if doubtful and (backend.billing.metered or open_backend(kind, name).billing.metered):
+            raise untrusted(doubtful, f"set options of {name!r}, which is metered")
     except Unavailable as error:
         return Broken(name, str(error))
     return backend
@@ -104,8 +105,14 @@ def require_known_options(layers: Sequence[Layer]) -> None:
                 raise ConfigurationError(f"{layer.origin}: options for unknown backend {key!r}")
 
 
-def _untrusted(layer: Layer, action: str) -> ConfigurationError:
-    return ConfigurationError(
-        f"{layer.origin} is in the working directory, so it may not {action}; use an argument, "
-        "a HYBRIDSDK_* variable or the hybridsdk.toml in your own configuration folder"
-    )
+def require_known_providers(layers: Sequence[Layer], listed: Collection[str]) -> None:
+    """Refuse a limit for a provider that is neither listed nor installed: it limits nothing."""
+    for layer, name in itertools.product(layers, DEFAULT_LIMITS):
+        given = getattr(layer.settings, name)
+        for provider in given if isinstance(given, dict) else ():
+            known = {*listed, *(plugin for kind in INTERFACES for plugin in plugin_names(kind))}
+            if provider not in known:
+                raise ConfigurationError(
+                    f"in {layer.origin}, {name}: unknown provider {provider!r}; "
+                    f"known: {', '.join(sorted(known))}"
+                )

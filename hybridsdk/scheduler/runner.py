@@ -1,64 +1,102 @@
 """Drives one algorithm on one backend, for a price or for a result."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from hybridsdk import algorithms
 from hybridsdk.algorithms.protocol import Algorithm, Batch
+from hybridsdk.arrays import Indices
+from hybridsdk.backends.capabilities import Capabilities
 from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest, Shortcut, StateRequest
-from hybridsdk.jobs.base import AnyResult, Job, Source
+from hybridsdk.jobs.base import AnyResult, Job, Receipt, Source
 from hybridsdk.jobs.usage import Stage, Usage
-from hybridsdk.scheduler.batching import Batcher
+from hybridsdk.scheduler.batching import Batcher, Submission
 from hybridsdk.scheduler.checks import blaming, checked
 from hybridsdk.scheduler.cost import price, record
 
 
-def plan_job(job: Job[Any], batcher: Batcher) -> Usage:
+class Sender:
+    """Takes one job's submissions to a backend, one at a time, and adds up what they use."""
+
+    def __init__(self, job: Job[Any], batcher: Batcher) -> None:
+        self.job, self.batcher, self.backend = job, batcher, batcher.backend
+        with blaming(self.backend):
+            self.backend.check()
+            self.capabilities, metered = self._connect(), self.backend.billing.metered
+        self.stage = Stage(job.task, self.backend.name, metered=metered)
+        self.receipts: list[Receipt] = []
+        self.replayed = False
+
+    def deliver(self, submissions: Iterator[Submission]) -> None:
+        """Have every submission accept its answer."""
+        for submission in submissions:
+            request = self.batcher.compiled(submission.request)
+            with blaming(self.backend):
+                answer = self._call(request)
+            self.stage += price(self.job.task, self.backend, request)
+            submission.accept(checked(self.backend, request, answer))
+            del answer  # or it would stay in memory beside the next one
+
+    def sent_together(self, request: SampleRequest) -> list[Indices]:
+        """Groups of the request's rows that an earlier process submitted."""
+        return []
+
+    def _connect(self) -> Capabilities:
+        return self.backend.capabilities
+
+    def _call(self, request: Request) -> Any:
+        backend: Any = self.backend
+        match request:
+            case StateRequest():
+                return backend.states(request)
+            case SampleRequest() | QuboRequest():
+                return backend.sample(request)
+            case Shortcut():
+                return backend.run(request)
+            case _:
+                return backend.solve(request)
+
+
+def plan_job(sender: Sender) -> Usage:
     """Price the first batch and the most that can follow it. Nothing is sent."""
-    algorithm, stage = _begin(job, batcher)
+    algorithm, stage = algorithms.start(sender.job, sender.capabilities), sender.stage
     batch = next(algorithm, None)
     algorithm.close()
     if batch is not None:
         stage += _own_share(stage, batch)
-        for submission in batcher.split(itertools.chain(batch.requests, batch.later), []):
-            stage += price(job.task, batcher.backend, submission.request)
+        requests = itertools.chain(batch.requests, batch.later)
+        for submission in sender.batcher.split(requests, [], sender.sent_together):
+            stage += price(stage.task, sender.backend, sender.batcher.compiled(submission.request))
     return Usage((stage,))
 
 
-def run_job(job: Job[AnyResult], batcher: Batcher) -> AnyResult:
+def run_job(job: Job[AnyResult], sender: Sender) -> AnyResult:
     """Answer the algorithm's batches until it returns."""
-    backend = batcher.backend
-    algorithm, stage = _begin(job, batcher)
+    algorithm: Algorithm[AnyResult] = algorithms.start(job, sender.capabilities)
     answers: list[Callable[[], Any]] = []
     try:
         batch = next(algorithm)
         while True:
-            stage += _own_share(stage, batch)
-            for submission in batcher.split(batch.requests, answers):
-                with blaming(backend):
-                    answer = _send(backend, submission.request)
-                stage += price(job.task, backend, submission.request)
-                submission.accept(checked(backend, submission.request, answer))
-                del answer  # or it would stay in memory beside the next one
+            sender.stage += _own_share(sender.stage, batch)
+            sender.deliver(sender.batcher.split(batch.requests, answers, sender.sent_together))
             batch = algorithm.send(_taken(answers))
     except StopIteration as stop:
         result: AnyResult = stop.value
     finally:
-        if stage.submissions:
-            record(Usage((stage,)))
-    source: Source = "simulated" if backend.capabilities.simulated else "measured"
+        usage = Usage((sender.stage,))
+        if usage.submissions:
+            record(usage)
+    source: Source = "simulated" if sender.capabilities.simulated else "measured"
     source = "computed" if job.kind == "classical" else source
-    return replace(result, backend=backend.name, source=source, usage=Usage((stage,)))
-
-
-def _begin(job: Job[AnyResult], batcher: Batcher) -> tuple[Algorithm[AnyResult], Stage]:
-    backend = batcher.backend
-    with blaming(backend):
-        backend.check()
-        capabilities, metered = backend.capabilities, backend.billing.metered
-    return algorithms.start(job, capabilities), Stage(job.task, backend.name, metered=metered)
+    return replace(
+        result,
+        backend=sender.backend.name,
+        source="replayed" if sender.replayed else source,
+        usage=usage,
+        receipts=tuple(sorted(sender.receipts, key=lambda receipt: receipt.submitted)),
+    )
 
 
 def _own_share(stage: Stage, batch: Batch) -> Stage:
@@ -69,15 +107,3 @@ def _taken(answers: list[Callable[[], Any]]) -> list[Any]:
     taken = [answer() for answer in answers]
     answers.clear()
     return taken
-
-
-def _send(backend: Any, request: Request) -> Any:
-    match request:
-        case StateRequest():
-            return backend.states(request)
-        case SampleRequest() | QuboRequest():
-            return backend.sample(request)
-        case Shortcut():
-            return backend.run(request)
-        case _:
-            return backend.solve(request)

@@ -2,31 +2,40 @@
 
 import contextvars
 import functools
+import os
 import uuid
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from hybridsdk.arrays import whole_number
 from hybridsdk.backends.discovery import INTERFACES
 from hybridsdk.backends.interfaces import Backend
-from hybridsdk.errors import HybridError, Unavailable, Unsuitable
+from hybridsdk.errors import Unavailable
 from hybridsdk.jobs.base import AnyResult, Job, Kind
 from hybridsdk.jobs.usage import Usage
-from hybridsdk.scheduler.batching import Batcher
-from hybridsdk.scheduler.candidates import Broken, list_candidates, require_known_options
-from hybridsdk.scheduler.config import OFFLINE, Layer, read_layers
-from hybridsdk.scheduler.runner import plan_job, run_job
-from hybridsdk.scheduler.runs import Run
+from hybridsdk.scheduler.budget import Budget, provider_of
+from hybridsdk.scheduler.candidates import (
+    Broken,
+    list_candidates,
+    require_known_options,
+    require_known_providers,
+)
+from hybridsdk.scheduler.config import OFFLINE, Layer, journal_path, read_layers, strongest
+from hybridsdk.scheduler.digest import digest
+from hybridsdk.scheduler.dispatch import MAX_QUEUED
+from hybridsdk.scheduler.failover import plan_step, run_step
+from hybridsdk.scheduler.journal import Journal
+from hybridsdk.scheduler.ledger import holding
+from hybridsdk.scheduler.routing import Route, Routes, plan_offline, run_offline
+from hybridsdk.scheduler.runs import Run, Step, current_block, open_block
 from hybridsdk.seeds import derive_seed, fresh_seed
 from hybridsdk.threads import ForkSafeLock, after_fork
 
-Outcome = TypeVar("Outcome")
-
 _handles: "weakref.WeakValueDictionary[str, Scheduler]" = weakref.WeakValueDictionary()
+_journalling: "weakref.WeakSet[Scheduler]" = weakref.WeakSet()
 
 
 class Scheduler:
@@ -35,6 +44,10 @@ class Scheduler:
     Each of `gate`, `anneal` and `classical` takes a name, an instance or a list in order of
     preference. `options` holds each plugin's options under its name. `hardware=True` takes the
     providers that have credentials. `cache_bytes` bounds the measurements kept for each backend.
+
+    `max_qpu_seconds` (60 by default) and `max_cost` (10) bound all that this scheduler spends with
+    each provider; either may be a mapping by provider. Metered and remote work is written to the
+    `journal` file first. A wait ends after `timeout` seconds (a day) in which no job ends.
 
     A scheduler is a handle: its copies and pickles share its budget and, in one process, its cache.
     """
@@ -49,6 +62,8 @@ class Scheduler:
         hardware: bool | None = None,
         max_qpu_seconds: float | Mapping[str, float] | None = None,
         max_cost: float | Mapping[str, float] | None = None,
+        timeout: float | None = None,
+        journal: str | os.PathLike[str] | None = None,
         cache_bytes: int = 2**27,
     ) -> None:
         layers = read_layers(
@@ -60,47 +75,86 @@ class Scheduler:
                 "hardware": hardware,
                 "max_qpu_seconds": max_qpu_seconds,
                 "max_cost": max_cost,
+                "timeout": timeout,
+                "journal": journal,
             }
         )
         require_known_options(layers)
         self._attach(uuid.uuid4().hex, layers, whole_number("cache_bytes", cache_bytes, 0))
         # What the caller chose is checked now; the rest is loaded when a job needs it.
-        for kind in INTERFACES:
-            if any(getattr(layer.settings, kind) is not None for layer in layers):
-                self._routes(kind)
-        if next(
-            (one.settings.hardware for one in layers if one.settings.hardware is not None), False
-        ):
+        if strongest(layers, "hardware"):
             self._require_hardware()
+        chosen = [route for kind in self._chosen_kinds() for route in self._routes(kind)]
+        require_known_providers(layers, [provider_of(route.name) for route in chosen])
+        if _any_journalled(chosen):
+            self._open_account(Journal(journal_path(layers)))
 
     def _attach(self, identity: str, layers: tuple[Layer, ...], cache_bytes: int) -> None:
         self._identity, self._layers, self._cache_bytes = identity, layers, cache_bytes
-        self._listed: dict[Kind, tuple[Batcher | Broken, ...]] = {}
+        self._listed: dict[Kind, Routes] = {}
+        self._budget: Budget | None = None
         self._lock = ForkSafeLock()
         _handles[identity] = self
 
+    def _open_account(self, journal: Journal) -> None:
+        self._budget = Budget(self._identity, self._layers, journal)
+        _journalling.add(self)
+
     def run(self, job: Job[AnyResult]) -> AnyResult:
         """Run a job and return its result."""
-        attempt: Callable[[Job[AnyResult], Batcher], AnyResult] = run_job
-        result, passed_over = self._route(job, attempt)
-        return replace(result, passed_over=passed_over) if passed_over else result
+        return self._run(job, self._next_step(job))
 
     def submit(self, job: Job[AnyResult]) -> Future[AnyResult]:
         """Start a job in the background."""
-        return _background().submit(contextvars.copy_context().run, lambda: self.run(job))
+        step = self._next_step(job)  # now, so that steps are numbered in the caller's order
+        pool = _background(remote=self._budget_for(job) is not None)
+        future = pool.submit(contextvars.copy_context().run, lambda: self._run(job, step))
+        if step is not None:
+            step.ledger.futures.append(future)
+        return future
 
     def plan(self, job: Job[Any]) -> Usage:
         """Where a job would run and the most that it would use. Nothing is spent."""
-        return self._route(job, plan_job)[0]
+        budget, job = self._budget_for(job), _seeded(job, fresh_seed)
+        if budget is None:
+            return plan_offline(job, self._routes(job.kind))
+        block = current_block(budget)
+        return plan_step(job, self._routes(job.kind), budget, block.ledger if block else None)
 
     @contextmanager
     def resumable(self, key: Callable[[], object]) -> Iterator[Run]:
-        """Treat the jobs in a block as one run, which `key()` identifies by its inputs."""
-        yield Run()
+        """Treat the jobs in a block as one run, which `key()` identifies by its inputs.
+
+        Until the outermost block ends without an error, the same key picks up where it stopped.
+        """
+        handles: list[Scheduler] = []
+
+        def by_backends(part: object) -> object:
+            if not isinstance(part, Scheduler):
+                return part
+            handles.append(part)
+            return part._names()
+
+        # The key may hold a scheduler that needs the journal, though this one does not.
+        name = digest((self, key()), by_backends) if _journalling else ""
+        accounts = [(one, one._budget) for one in handles if one._budget is not None]
+        if not accounts:
+            yield Run()
+            return
+        owner = accounts[0][1]
+        budgets = {
+            provider_of(backend): budget
+            for handle, budget in reversed(accounts)
+            for backends in handle._names().values()
+            for backend in backends
+            if budget.journal == owner.journal
+        }
+        with open_block(name, owner, budgets) as block:
+            yield block
 
     def backends(self, kind: Kind) -> tuple[Backend, ...]:
         """The listed backends of one kind that loaded, in order of preference."""
-        return tuple(route.backend for route in self._routes(kind) if isinstance(route, Batcher))
+        return tuple(one.batcher.backend for one in self._routes(kind) if isinstance(one, Route))
 
     @property
     def shared_seed(self) -> int:
@@ -116,9 +170,10 @@ class Scheduler:
 
     def close(self) -> None:
         """Release the backends' connections. The scheduler can still be used."""
-        for kind in list(self._listed):
-            for backend in self.backends(kind):
-                backend.close()
+        for routes in list(self._listed.values()):
+            for route in routes:
+                if isinstance(route, Route):
+                    route.close()
 
     def __enter__(self) -> Self:
         return self
@@ -130,7 +185,8 @@ class Scheduler:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reattach, (self._identity, self._layers, self._cache_bytes)
+        journal = None if self._budget is None else self._budget.journal
+        return _reattach, (self._identity, self._layers, self._cache_bytes, journal)
 
     def __repr__(self) -> str:
         given = self._layers[0].settings
@@ -139,14 +195,53 @@ class Scheduler:
         )
         return f"Scheduler({', '.join(shown)})"
 
-    def _routes(self, kind: Kind) -> tuple[Batcher | Broken, ...]:
+    def _run(self, job: Job[AnyResult], step: Step | None) -> AnyResult:
+        routes, budget = self._routes(job.kind), self._budget_for(job)
+        if budget is None:
+            return run_offline(_seeded(job, fresh_seed), routes)
+        if step is not None:
+            return run_step(_seeded(job, step.seed), routes, budget, step)
+        key = digest(([route.name for route in routes], job))
+        with holding(budget, key, afresh=job.seed is None) as ledger:
+            return self._run(job, Step(ledger, "#0"))
+
+    def _next_step(self, job: Job[Any]) -> Step | None:
+        budget = self._budget_for(job)
+        block = None if budget is None else current_block(budget)
+        return None if block is None else block.next_step()
+
+    def _budget_for(self, job: Job[Any]) -> Budget | None:
+        """The budget, if a backend listed for this job is metered or remote."""
+        if not isinstance(job, Job):
+            raise TypeError(f"expected a job, such as a KernelJob, got {type(job).__name__}")
+        if not _any_journalled(self._routes(job.kind)):
+            return None
+        with self._lock:
+            if self._budget is None:  # a plugin that was broken where this handle was pickled
+                self._open_account(Journal(journal_path(self._layers)))
+        return self._budget
+
+    def _routes(self, kind: Kind) -> Routes:
         with self._lock:
             if kind not in self._listed:
                 self._listed[kind] = tuple(
-                    one if isinstance(one, Broken) else Batcher(one, self._cache_bytes)
+                    one if isinstance(one, Broken) else Route(one, self._cache_bytes)
                     for one in list_candidates(kind, self._layers)
                 )
             return self._listed[kind]
+
+    def _chosen_kinds(self) -> list[Kind]:
+        """The kinds of backend that are not left at their offline defaults."""
+        hardware = strongest(self._layers, "hardware")
+        return [
+            kind for kind in INTERFACES if hardware or strongest(self._layers, kind) is not None
+        ]
+
+    def _names(self) -> dict[Kind, tuple[str, ...]]:
+        chosen = {
+            kind: tuple(one.name for one in self._routes(kind)) for kind in self._chosen_kinds()
+        }
+        return {**OFFLINE, **chosen}
 
     def _require_hardware(self) -> None:
         if not any(one.billing.metered for one in self.backends("gate") + self.backends("anneal")):
@@ -155,38 +250,31 @@ class Scheduler:
                 "`hybridsdk backends` says what each one lacks"
             )
 
-    def _route(
-        self, job: Job[Any], attempt: Callable[[Any, Batcher], Outcome]
-    ) -> tuple[Outcome, tuple[str, ...]]:
-        """The first listed backend's outcome, and why any before it were passed over."""
-        if not isinstance(job, Job):
-            raise TypeError(f"expected a job, such as a KernelJob, got {type(job).__name__}")
-        if job.seed is None:
-            job = job.replace(seed=fresh_seed())
-        reasons = []
-        for route in self._routes(job.kind):
-            if isinstance(route, Broken):
-                reasons.append(f"{route.name}: {route.reason}")
-                continue
-            try:
-                # Each attempt starts afresh, so no result mixes two devices.
-                return attempt(job, route), tuple(reasons)
-            except (Unavailable, Unsuitable) as error:
-                reasons.append(f"{route.backend.name}: {error}")
-        raise HybridError(f"no listed backend can run this {job.task} job. " + "; ".join(reasons))
+
+def _any_journalled(routes: Routes) -> bool:
+    return any(isinstance(route, Route) and route.journalled for route in routes)
 
 
-def _reattach(identity: str, layers: tuple[Layer, ...], cache_bytes: int) -> Scheduler:
+def _seeded(job: Job[AnyResult], draw: Callable[[], int]) -> Job[AnyResult]:
+    return job if job.seed is not None else job.replace(seed=draw())
+
+
+def _reattach(
+    identity: str, layers: tuple[Layer, ...], cache_bytes: int, journal: Journal | None
+) -> Scheduler:
     scheduler = _handles.get(identity)
     if scheduler is None:
         scheduler = Scheduler.__new__(Scheduler)
         scheduler._attach(identity, layers, cache_bytes)
+        if journal is not None:
+            scheduler._open_account(journal)
     return scheduler
 
 
 @functools.cache
-def _background() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(thread_name_prefix="hybridsdk-job")
+def _background(remote: bool) -> ThreadPoolExecutor:
+    # Remote jobs mostly wait, and must not hold up each other or local ones.
+    return ThreadPoolExecutor(MAX_QUEUED if remote else None, thread_name_prefix="hybridsdk-job")
 
 
 after_fork(_background.cache_clear)

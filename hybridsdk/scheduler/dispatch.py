@@ -1,0 +1,244 @@
+"""Sends submissions that are paid for or remote: journalled first, and never sent twice."""
+
+import contextlib
+import itertools
+import json
+import time
+import uuid
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hybridsdk.arrays import Indices
+from hybridsdk.backends.capabilities import Capabilities
+from hybridsdk.backends.queue import Status
+from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest
+from hybridsdk.errors import HybridError, TransientError, Unavailable, Unsuitable
+from hybridsdk.jobs.base import AnyResult, Job
+from hybridsdk.jobs.usage import Stage
+from hybridsdk.scheduler.batching import Batcher, Submission, rows_of
+from hybridsdk.scheduler.budget import Budget, provider_of, still_to_pay
+from hybridsdk.scheduler.checks import blaming, checked
+from hybridsdk.scheduler.config import wait_limit
+from hybridsdk.scheduler.cost import price
+from hybridsdk.scheduler.entries import Entry, listed
+from hybridsdk.scheduler.remote import Remote
+from hybridsdk.scheduler.runner import Sender, plan_job, run_job
+from hybridsdk.scheduler.runs import Step
+from hybridsdk.scheduler.sketch import Sketch, sketch
+from hybridsdk.scheduler.waiting import Board, pauses
+
+MAX_QUEUED = 100
+"""The most submissions of one job that wait in a provider's queue at a time."""
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    entry: Entry
+    request: Request
+    submission: Submission
+
+
+class PatientSender(Sender):
+    """A sender whose backend may take several tries to reach."""
+
+    def __init__(self, job: Job[Any], batcher: Batcher, budget: Budget) -> None:
+        self._budget, self._timeout = budget, wait_limit(budget.layers)
+        self.remote = Remote(batcher.backend, budget.journal, self._timeout, self._sleep)
+        super().__init__(job, batcher)
+
+    def _connect(self) -> Capabilities:
+        try:
+            return self.remote.call(super()._connect)
+        except TransientError as error:
+            raise Unavailable(f"cannot be reached: {error.__cause__}") from error
+
+    def _sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+
+class JournalledSender(PatientSender):
+    """Sends what the journal does not already hold, and waits for all of it together."""
+
+    def __init__(self, job: Job[Any], batcher: Batcher, budget: Budget, step: Step) -> None:
+        self._step, self._ledger = step, step.ledger
+        self.entries: list[Entry] = []
+        """The submissions that this job has made or taken over."""
+        super().__init__(job, batcher, budget)
+
+    def reserve(self) -> None:
+        """Set aside the budget for all of the job that an earlier process has not paid for."""
+        need = still_to_pay(plan_job(self).stages, self._earlier())
+        if self.stage.metered:
+            with self._ledger.journal.transaction() as db:
+                self._budget.reserve(db, self._ledger.run, provider_of(self.backend.name), need)
+
+    def run(self, job: Job[AnyResult]) -> AnyResult:
+        try:
+            result = run_job(job, self)
+        except BaseException:
+            self._ledger.give_back(self.entries)
+            raise
+        if stale := self._earlier():
+            self._ledger.drop(stale)
+            facts = [listed(stale)]
+            with contextlib.suppress(HybridError):  # the result is good all the same
+                facts = self.remote.abandon(stale)
+            message = f"this rerun asks for other work than its first try: {'; '.join(facts)}"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return result
+
+    def sent_together(self, request: SampleRequest) -> list[Indices]:
+        earlier = [entry for entry in self._ledger.unclaimed(self.backend.name) if len(entry.seeds)]
+        if not earlier or not len(request.seeds):
+            return []
+        order = np.argsort(request.seeds)
+        ordered, free = request.seeds[order], np.ones(len(order), dtype=bool)
+        groups = []
+        for entry in earlier:
+            rows = order[ordered.searchsorted(entry.seeds).clip(max=len(order) - 1)]
+            present = free[rows].all() and np.array_equal(request.seeds[rows], entry.seeds)
+            if present and entry.sketch.matches(sketch(rows_of(request, rows))):
+                free[rows] = False
+                groups.append(rows)
+        return groups
+
+    def deliver(self, submissions: Iterator[Submission]) -> None:
+        waiting: list[_Waiting] = []
+        board = Board(self.backend.name)
+        while True:
+            room, sent = MAX_QUEUED - len(waiting), len(self.entries)
+            try:
+                for submission in itertools.islice(submissions, room):
+                    room -= 1
+                    waiting += self._begin(submission)
+            finally:
+                if waiting and len(self.entries) > sent:
+                    # The jobs are queued whether or not the provider hears that no more follow.
+                    with contextlib.suppress(HybridError), blaming(self.backend):
+                        self.remote.queue.flush()
+            if waiting:
+                waiting = self._wait(waiting, board)
+            elif room:
+                return
+
+    def _earlier(self) -> list[Entry]:
+        """What an earlier process sent for this step, and no request has yet been matched with."""
+        unclaimed = self._ledger.unclaimed(self.backend.name)
+        return [entry for entry in unclaimed if entry.step == self._step.path]
+
+    def _begin(self, submission: Submission) -> list[_Waiting]:
+        """Answer a submission now, or see that it is queued."""
+        self._sleep(0)
+        request, drawn = self.batcher.compiled(submission.request), sketch(submission.request)
+        queued = self.backend.queue is not None and isinstance(request, SampleRequest | QuboRequest)
+        entry = self._ledger.claim(self.backend.name, self._step.path, drawn)
+        if entry is not None:
+            self.entries.append(entry)
+            if entry.state == "done":
+                self.replayed = True
+                with self._ledger.journal.transaction() as db:
+                    answer = entry.load_answer(db)
+                self._accept(entry, submission, checked(self.backend, request, answer))
+                return []
+            if queued and self._is_alive(entry):
+                self.replayed = True
+                return [_Waiting(entry, request, submission)]
+            if entry.pending:
+                self.remote.end(entry, Status("failed", "no answer came"), None, free=queued)
+
+        entry = self._journalled(request, drawn, queued)
+        if queued:
+            self.remote.submit(entry, request)
+            return [_Waiting(entry, request, submission)]
+        self._accept(entry, submission, self._answer_directly(entry, request))
+        return []
+
+    def _is_alive(self, entry: Entry) -> bool:
+        """Whether an earlier process's submission reached the queue, and has not failed since."""
+        if entry.job_id is None and not self.remote.locate(entry):
+            return False
+        return self.remote.status(entry).state not in ("failed", "cancelled")
+
+    def _journalled(self, request: Request, drawn: Sketch, queued: bool) -> Entry:
+        memo = self.remote.call(self.remote.queue.prepare, request) if queued else {}
+        estimate = price(self.job.task, self.backend, request)
+        entry = Entry(
+            tag=f"hybridsdk-{uuid.uuid4().hex}",
+            run=self._ledger.run,
+            step=self._step.path,
+            task=self.job.task,
+            kind=self.job.kind,
+            backend=self.backend.name,
+            executions=int(estimate.executions),
+            qpu_seconds=float(estimate.qpu_seconds),
+            cost=float(estimate.cost),
+            submitted=time.time(),
+            sketch=drawn,
+            memo=json.loads(json.dumps(memo)),  # as a later process will see it
+            seeds=request.seeds if isinstance(request, SampleRequest) else np.empty(0, np.uint64),
+        )
+        with self._ledger.journal.transaction() as db:
+            if estimate.metered:
+                self._budget.charge(db, entry)
+            entry.insert(db)
+        self._ledger.entries.append(entry)
+        self.entries.append(entry)
+        return entry
+
+    def _answer_directly(self, entry: Entry, request: Request) -> Any:
+        try:
+            with blaming(self.backend):
+                answer = checked(self.backend, request, self._call(request))
+        except BaseException as error:
+            refused = isinstance(error, Unavailable | Unsuitable)
+            self.remote.end(entry, Status("failed", type(error).__name__), None, free=refused)
+            raise
+        self.remote.end(entry, Status("done"), None, answer=answer)
+        return answer
+
+    def _wait(self, waiting: list[_Waiting], board: Board) -> list[_Waiting]:
+        """Poll until some job ends, and return the others."""
+        deadline = time.monotonic() + self._timeout
+        for pause in pauses():
+            statuses = {one.entry: self._poll(one) for one in waiting}
+            for entry, status in statuses.items():
+                if not entry.usable:
+                    ending = "failed" if entry.state == "failed" else "was cancelled"
+                    why = f": {status.detail}" if status.detail else ""
+                    raise HybridError(f"job {entry.label} on {entry.backend} {ending}{why}")
+            left = [one for one in waiting if one.entry.pending]
+            if left:
+                board.show([statuses[one.entry] for one in left], len(self.receipts))
+            if len(left) < len(waiting):
+                break
+            if (remaining := deadline - time.monotonic()) <= 0:
+                raise TransientError(
+                    f"timed out: no job on {self.backend.name} ended within {self._timeout:g} "
+                    "seconds, the scheduler's `timeout`"
+                )
+            self._sleep(min(pause, remaining))
+        return left
+
+    def _poll(self, waiting: _Waiting) -> Status:
+        entry, request = waiting.entry, waiting.request
+        status = self.remote.status(entry)
+        if status.state == "done":
+            answer = self.remote.call(self.remote.queue.fetch, entry.job_id, request, entry.memo)
+            answer = checked(self.backend, request, answer)
+            self.remote.end(entry, status, self.remote.charged_seconds(entry), answer=answer)
+            self._accept(entry, waiting.submission, answer)
+        return status
+
+    def _accept(self, entry: Entry, submission: Submission, answer: Any) -> None:
+        used = entry.executions, entry.qpu_seconds, entry.cost
+        self.stage += Stage(entry.task, entry.backend, 1, *used)
+        self.receipts.append(entry.receipt)
+        submission.accept(answer)
+
+    def _sleep(self, seconds: float) -> None:
+        if self._ledger.stopping.wait(seconds):
+            raise HybridError("the run that this job belongs to was broken off")

@@ -1,0 +1,152 @@
+"""A backend's queue, made reliable: calls are retried, and no job is ever created twice."""
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from hybridsdk.backends.interfaces import Backend
+from hybridsdk.backends.queue import Queue, Status
+from hybridsdk.backends.requests import Request
+from hybridsdk.errors import HybridError, TransientError, Unavailable
+from hybridsdk.scheduler import waiting
+from hybridsdk.scheduler.checks import blaming
+from hybridsdk.scheduler.entries import Entry, listed
+from hybridsdk.scheduler.journal import Journal
+
+Value = TypeVar("Value")
+
+_UNUSED = "it ran, and its answer was not needed"
+
+
+class Remote:
+    """Moves journal entries through a backend's queue, and records each move."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        journal: Journal,
+        timeout: float,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        self._backend, self._journal, self._timeout, self._sleep = backend, journal, timeout, sleep
+
+    @property
+    def queue(self) -> Queue[Any, Any]:
+        assert self._backend.queue is not None
+        return self._backend.queue
+
+    def call(self, method: Callable[..., Value], *arguments: Any) -> Value:
+        """A call that is safe to repeat."""
+        try:
+            with blaming(self._backend):
+                return waiting.retrying(lambda: method(*arguments), self._timeout, self._sleep)
+        except TransientError as error:
+            raise TransientError(f"{self._backend.name} keeps failing: {error}") from error
+
+    def submit(self, entry: Entry, request: Request) -> None:
+        """Create the entry's job. After a doubtful attempt, it is looked up before the next."""
+        doubted = False
+
+        def attempt() -> None:
+            nonlocal doubted
+            try:
+                job_id = self.queue.submit(request, entry.tag, entry.memo)
+            except TransientError as error:
+                doubted = True
+                if not self.locate(entry):
+                    raise _NotCreated(error) from error
+            except HybridError as error:
+                # An attempt that timed out may yet arrive, so a rerun will look for it again.
+                if not doubted:
+                    self.end(entry, Status("failed", f"refused: {error}"), seconds=None, free=True)
+                raise
+            else:
+                self._update(entry, state="queued", job_id=job_id)
+
+        try:
+            with blaming(self._backend):
+                waiting.retrying(attempt, self._timeout, self._sleep, _NotCreated)
+        except _NotCreated as error:
+            raise Unavailable(f"is accepting no jobs: {error}") from error
+
+    def locate(self, entry: Entry) -> bool:
+        """Find the job of an entry whose fate is unknown, and say whether it has one."""
+        # A provider may list a job only a moment after accepting it.
+        for pause in (0, 5 * waiting.FIRST_PAUSE):
+            self._sleep(pause)
+            if (job_id := self.call(self.queue.find, entry.tag)) is not None:
+                self._update(entry, state="queued", job_id=job_id)
+                return True
+        return False
+
+    def status(self, entry: Entry) -> Status:
+        """The state of an entry's job. A job that ended without an answer is recorded."""
+        status = self.call(self.queue.status, entry.job_id)
+        if status.state in ("failed", "cancelled"):
+            self.end(entry, status, self.charged_seconds(entry))
+        return status
+
+    def cancel(self, entry: Entry) -> Status:
+        """Cancel an entry's job, and give its state afterwards: it may have been done already."""
+        if self._backend.queue is None:
+            status = Status("failed", "its process ended before the answer came")
+            self.end(entry, status, seconds=None)
+        elif entry.job_id is None and not self.locate(entry):
+            status = Status("cancelled", "it never reached the provider")
+            self.end(entry, status, seconds=None, free=True)
+        else:
+            self.call(self.queue.cancel, entry.job_id)
+            status = Status("queued")
+            with contextlib.suppress(Unavailable):  # a device that is offline may say no more
+                status = self.status(entry)
+            if status.state in ("queued", "running"):  # the provider has yet to act on it
+                status = Status("cancelled")
+                self.end(entry, status, seconds=None)
+        return status
+
+    def abandon(self, entries: Sequence[Entry]) -> list[str]:
+        """Cancel the jobs among these that have not run, and say what became of them all."""
+        for entry in entries:
+            if entry.pending and self.cancel(entry).state == "done":
+                self.end(entry, Status("cancelled", _UNUSED), self.charged_seconds(entry))
+        ran = [entry for entry in entries if entry.usable or entry.detail == _UNUSED]
+        stopped = [entry for entry in entries if entry not in ran]
+        outcomes = (ran, "had run, and went unused"), (stopped, "got cancelled")
+        return [f"{listed(group)} {outcome}" for group, outcome in outcomes if group]
+
+    def charged_seconds(self, entry: Entry) -> float | None:
+        """What the provider says it charged. Failing that, the estimate stands."""
+        with contextlib.suppress(HybridError), blaming(self._backend):
+            assert entry.job_id is not None
+            return self.queue.charged_seconds(entry.job_id)
+        return None
+
+    def end(
+        self,
+        entry: Entry,
+        status: Status,
+        seconds: float | None,
+        *,
+        answer: Any = None,
+        free: bool = False,
+    ) -> None:
+        """Record how a submission ended, and what it really used."""
+        used: dict[str, float] = {}
+        if free:
+            used = {"executions": 0, "qpu_seconds": 0.0, "cost": 0.0}
+        elif seconds is not None:
+            cost = self._backend.billing.cost(entry.executions, seconds)
+            used = {"qpu_seconds": float(seconds), "cost": float(cost)}
+        with self._journal.transaction() as db:
+            if status.state == "done":
+                entry.store_answer(db, answer)
+            entry.update(db, state=status.state, detail=status.detail, finished=time.time(), **used)
+
+    def _update(self, entry: Entry, **changes: Any) -> None:
+        with self._journal.transaction() as db:
+            entry.update(db, **changes)
+
+
+class _NotCreated(HybridError):
+    """An attempt to submit failed, and the provider has no job with its tag."""
