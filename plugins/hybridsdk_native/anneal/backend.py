@@ -1,42 +1,91 @@
-"""The annealer as a backend."""
+"""The annealer as a backend: picks a route, and spreads the reads over threads."""
+
+import math
+from typing import Any
 
 import numpy as np
 from pydantic import Field, PositiveInt
-from scipy import sparse
 
 from hybridsdk.plugin import (
     AnnealBackend,
     AnnealCapabilities,
     BackendOptions,
+    Bits,
+    Floats,
+    QuboMatrix,
     QuboRequest,
     Reads,
-    derive_seed,
     thread_map,
 )
-from hybridsdk_native.anneal.dense import anneal, temperatures
+from hybridsdk_native.anneal.dense import DenseRoute
+from hybridsdk_native.anneal.route import Route
+from hybridsdk_native.anneal.schedule import stages, temperature_range
+from hybridsdk_native.anneal.sparse import SparseRoute
+
+_STAGE_SECONDS = 0.05  # compiled code cannot hear Ctrl-C, so it returns this often
+_THREAD_SECONDS = 2e-4  # less work than this is over before another thread has woken
+_DESCENT_SWEEPS = 30  # a descent takes about as long as this many sweeps
 
 
 class NativeAnnealer(AnnealBackend):
-    """Simulated annealing in compiled code."""
+    """Simulated annealing in Numba. Each read ends with a descent over flips and pairs."""
 
     class Options(BackendOptions):
-        sweeps: PositiveInt = Field(500, description="sweeps a read, unless the job sets them")
+        sweeps: PositiveInt = Field(300, description="sweeps a read, unless the job sets them")
 
     options: Options
     capabilities = AnnealCapabilities(default_reads=32)
 
     def sample(self, request: QuboRequest) -> Reads:
-        matrix = request.matrix.toarray() if sparse.issparse(request.matrix) else request.matrix
-        bits = np.zeros((request.reads, request.variables), np.uint8)
-        scale = np.abs(matrix).max(initial=0.0)
-        if scale:
-            couplings = matrix / scale
-            linear = couplings.diagonal() / 2
-            np.fill_diagonal(couplings, 0)
-            schedule = temperatures(couplings, linear, request.sweeps or self.options.sweeps)
-            seed = derive_seed(request.seed, "anneal")
-            thread_map(
-                lambda first: anneal(couplings, linear, schedule, seed + first, bits[first:][:4]),
-                range(0, request.reads, 4),
-            )
-        return Reads(bits)
+        if not request.variables:
+            return Reads(np.zeros((request.reads, 0), np.uint8))
+        route = pick_route(request.matrix, request.reads)
+        sweeps = request.sweeps or self.options.sweeps
+        return Reads(anneal(route, request.variables, request.reads, sweeps, request.seed))
+
+
+def pick_route(matrix: QuboMatrix, reads: int) -> Route:
+    """The faster route for this many reads, however the matrix is stored."""
+    size = matrix.shape[0]
+    if isinstance(matrix, np.ndarray):
+        rows = matrix[:: size // 32 + 1]  # counting them all can take longer than annealing
+        entries = int(np.count_nonzero(rows != 0)) * size // len(rows)
+    else:
+        entries = matrix.nnz
+    # One group keeps only one thread busy, and so costs as much as two.
+    groups = max(math.ceil(reads / SparseRoute.group), 2)
+    faster = reads * DenseRoute.estimate(size) < groups * SparseRoute.estimate(size, entries)
+    if faster and size**2 < 10 * entries:
+        return DenseRoute(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
+    return SparseRoute(matrix)
+
+
+def anneal(route: Route, variables: int, reads: int, sweeps: int, seed: int) -> Bits:
+    """Every random number is tied to a group of reads, so threads cannot change the result."""
+    random = np.random.default_rng(seed)
+    shape = math.ceil(max(reads, 2) / route.group), route.group, variables
+    groups = random.integers(2, size=shape, dtype=np.uint8)
+    bits = groups.reshape(-1, variables)
+
+    # The first two reads begin as the local minima that set the temperatures.
+    costs = [route.quench(group) for group in groups[: math.ceil(2 / route.group)]]
+    hot, cold = temperature_range(costs[0], disputed=bits[0] != bits[1])
+
+    groups = groups[: math.ceil(reads / route.group)]
+    longest = math.ceil(_STAGE_SECONDS / route.sweep_seconds)
+    for temperatures in stages(hot, cold, sweeps, longest):
+        sweeps -= len(temperatures)
+        seeds = random.bit_generator.random_raw(len(groups))
+        _run_stage(route, groups, temperatures, seeds, descend=not sweeps)
+    return bits[:reads]
+
+
+def _run_stage(route: Route, groups: Bits, temperatures: Floats, seeds: Any, descend: bool) -> None:
+    def run(index: int) -> None:
+        route.sweep(groups[index], temperatures, seeds[index], descend)
+
+    if len(groups) * (len(temperatures) + _DESCENT_SWEEPS) * route.sweep_seconds > _THREAD_SECONDS:
+        thread_map(run, range(len(groups)))
+    else:
+        for index in range(len(groups)):
+            run(index)

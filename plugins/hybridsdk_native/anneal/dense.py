@@ -1,55 +1,120 @@
-"""Anneals a dense QUBO, one read at a time."""
+"""The route for large dense QUBOs: one read at a time, with 16 variables in a vector."""
 
 import numpy as np
 
 from hybridsdk.plugin import Bits, Floats, jit
-
-_THRESHOLDS = np.random.default_rng(0).standard_exponential(2**13)
-
-
-@jit
-def _flip(couplings: Floats, fields: Floats, signs: Floats, i: int) -> None:
-    sign, row = signs[i], couplings[i]
-    signs[i] = -sign
-    for j in range(len(fields)):
-        fields[j] += sign * row[j]
+from hybridsdk_native.anneal.noise import THRESHOLDS, draw
+from hybridsdk_native.anneal.route import MAX_PASSES, QUENCH, SHRINK
+from hybridsdk_native.anneal.vectors import LANES, aligned, below, first_lane, load, store
 
 
-@jit
-def _descend(couplings: Floats, fields: Floats, signs: Floats) -> None:
-    for _ in range(1000):
-        moved = False
-        for i in range(len(fields)):
-            if signs[i] * fields[i] < 0:
-                _flip(couplings, fields, signs, i)
-                moved = True
-        if not moved:
-            return
+class DenseRoute:
+    """Works on the caller's matrix as it is: a copy would take longer than a short anneal."""
 
+    group = 1
 
-def temperatures(couplings: Floats, linear: Floats, sweeps: int) -> Floats:
-    """A geometric schedule across the costs of leaving one local minimum."""
-    fields = linear.copy()
-    _descend(couplings, fields, np.ones(len(linear)))
-    costs = np.abs(fields[fields != 0])
-    if not len(costs):
-        costs = np.ones(1)
-    hot = 0.5 * costs.mean()
-    cold = min(0.3 * costs.min(), hot / 10)
-    return hot * (cold / hot) ** (np.arange(1, sweeps + 1) / sweeps)
+    def __init__(self, matrix: Floats) -> None:
+        self._matrix = np.ascontiguousarray(matrix, np.float64).view()
+        self._matrix.flags.writeable = False  # or Numba would compile for each kind of array
+        self.sweep_seconds = self.estimate(len(matrix))
+
+    @staticmethod
+    def estimate(variables: int) -> float:
+        return 1e-11 * variables * (variables + 170)
+
+    def quench(self, bits: Bits) -> Floats:
+        costs = _anneal(self._matrix, bits[0], QUENCH, THRESHOLDS, np.uint64(0), 0)
+        return costs * (costs > 1e-11 * np.abs(self._matrix.diagonal()))
+
+    def sweep(self, bits: Bits, temperatures: Floats, seed: np.uint64, descend: bool) -> None:
+        _anneal(self._matrix, bits[0], temperatures, THRESHOLDS, seed, descend * MAX_PASSES)
 
 
 @jit
-def anneal(couplings: Floats, linear: Floats, schedule: Floats, seed: int, bits: Bits) -> None:
-    """Fill each row of `bits` with one read."""
-    for read in range(len(bits)):
-        state = np.uint64(seed + read) * np.uint64(0x9E3779B97F4A7C15)
-        fields, signs = linear.copy(), np.ones(len(linear))
-        for temperature in schedule:
-            for i in range(len(fields)):
-                state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                if signs[i] * fields[i] < temperature * _THRESHOLDS[state >> np.uint64(51)]:
-                    _flip(couplings, fields, signs, i)
-        _descend(couplings, fields, signs)
-        for i in range(len(fields)):
-            bits[read, i] = signs[i] < 0
+def _vector_columns(matrix: Floats, fields: Floats, i: int) -> int:
+    """How much of row `i` vectors cover. They may run into the next row, but not off the end."""
+    size = len(matrix)
+    return len(fields) if i * size + len(fields) <= matrix.size else size - size % LANES
+
+
+@jit
+def _flip(matrix: Floats, fields: Floats, signs: Floats, i: int) -> None:
+    size, sign, field = len(matrix), signs[i], fields[i]
+    columns = _vector_columns(matrix, fields, i)
+    for j in range(0, columns, LANES):
+        store(fields, j, load(matrix, i * size + j) * sign + load(fields, j))
+    for j in range(columns, size):
+        fields[j] += sign * matrix[i, j]
+    signs[i], fields[i] = -sign, field
+
+
+@jit
+def _best_partner(matrix: Floats, fields: Floats, signs: Floats, i: int) -> int:
+    """The variable whose flip lowers the energy most along with that of `i`, or else -1."""
+    size, sign = len(matrix), signs[i] * SHRINK
+    partner, limit = -1, -signs[i] * fields[i]
+    columns = _vector_columns(matrix, fields, i)
+    for start in range(0, size, LANES):
+        if start < columns:
+            after = load(matrix, i * size + start) * sign + load(fields, start)
+            lanes = below(after * load(signs, start), limit)
+        else:
+            lanes = (1 << size - start) - 1
+        while lanes:
+            j = start + first_lane(lanes)
+            lanes &= lanes - 1
+            cost = (matrix[i, j] * sign + fields[j]) * signs[j]
+            if cost < limit and j != i:
+                partner, limit = j, cost
+    return partner
+
+
+@jit
+def _descend(matrix: Floats, fields: Floats, signs: Floats, passes: int) -> None:
+    size, quiet = len(matrix), 0
+    for visit in range(passes * size):
+        i = visit % size
+        quiet += 1
+        if signs[i] * fields[i] >= 0:
+            partner = _best_partner(matrix, fields, signs, i)
+            if partner < 0:
+                if quiet == size:
+                    return
+                continue
+            _flip(matrix, fields, signs, partner)
+        _flip(matrix, fields, signs, i)
+        quiet = 0
+
+
+@jit
+def _anneal(
+    matrix: Floats,
+    bits: Bits,
+    temperatures: Floats,
+    thresholds: Floats,
+    state: np.uint64,
+    passes: int,
+) -> Floats:
+    size = len(matrix)
+    padded = size + -size % LANES
+    fields, signs = aligned(padded, matrix.dtype), aligned(padded, matrix.dtype)
+    for i in range(padded):
+        # Padding never flips, whatever is added to it.
+        fields[i], signs[i] = matrix[i, i] / 2 if i < size else np.inf, 1
+    for i in range(size):
+        if bits[i]:
+            _flip(matrix, fields, signs, i)
+    for temperature in temperatures:
+        for start in range(0, size, LANES):
+            state, place = draw(state)
+            limits = load(thresholds, place) * temperature
+            lanes = below(load(signs, start) * load(fields, start), limits)
+            while lanes:
+                lane = first_lane(lanes)
+                _flip(matrix, fields, signs, start + lane)
+                lanes = below(load(signs, start) * load(fields, start), limits) & (-2 << lane)
+    _descend(matrix, fields, signs, passes)
+    for i in range(size):
+        bits[i] = signs[i] < 0
+        fields[i] *= signs[i]
+    return fields[:size]

@@ -1,0 +1,131 @@
+"""Vectors of 16 floats for compiled code, which LLVM maps onto the processor's own registers.
+
+Its loop vectoriser cannot find the first flip to accept, and on rows this short it spends longer
+on overlap checks than on sums. Vectors add and multiply with each other and with numbers.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as _intrinsic
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from hybridsdk.plugin import jit
+
+LANES = 16
+_MASK = ir.VectorType(ir.IntType(1), LANES)
+
+intrinsic: Callable[[Any], Any] = _intrinsic
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        number = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(number, LANES))
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    """A vector as it is, or a number in every lane."""
+    if isinstance(given, Vector):
+        return value
+    empty = context.get_value_type(vector)(None)
+    number = context.cast(builder, value, given, vector.dtype)
+    first = builder.insert_element(empty, number, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+
+def _define(operation: Any, instruction: str) -> None:
+    @type_callable(operation)
+    def result_type(context: Any) -> Any:
+        return lambda left, right: left if isinstance(left, Vector) else None
+
+    @lower_builtin(operation, Vector, Vector)
+    @lower_builtin(operation, Vector, types.Number)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        right = _spread(context, builder, values[1], signature.args[1], signature.args[0])
+        return getattr(builder, instruction)(values[0], right, flags=["contract"])
+
+
+_define(operator.add, "fadd")
+_define(operator.mul, "fmul")
+
+
+def _address(context: Any, builder: Any, array: Any, values: Any) -> Any:
+    data = context.make_array(array)(context, builder, values[0]).data
+    pointer = context.get_value_type(Vector(array.dtype)).as_pointer()
+    return builder.bitcast(builder.gep(data, [values[1]]), pointer)
+
+
+@intrinsic
+def load(_: Any, array: Any, start: Any) -> Any:
+    """`array.flat[start : start + LANES]` of a contiguous array. Bounds are not checked."""
+    vector = Vector(array.dtype)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _address(context, builder, array, values)
+        return builder.load(address, align=1, typ=context.get_value_type(vector))
+
+    return vector(array, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
+    """The reverse of `load`."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, values), align=1)
+
+    return types.none(array, types.intp, Vector(array.dtype)), generate
+
+
+@intrinsic
+def below(_: Any, vector: Any, limit: Any) -> Any:
+    """An integer with a bit set for each lane in which `vector < limit`."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        right = _spread(context, builder, values[1], limit, vector)
+        lanes = builder.bitcast(builder.fcmp_ordered("<", values[0], right), ir.IntType(LANES))
+        return builder.zext(lanes, cgutils.intp_t)
+
+    return types.intp(vector, limit), generate
+
+
+@intrinsic
+def only(_: Any, vector: Any, lanes: Any) -> Any:
+    """The vector with zeros in the lanes whose bits are not set in `lanes`."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        mask = builder.bitcast(builder.trunc(values[1], ir.IntType(LANES)), _MASK)
+        return builder.select(mask, values[0], values[0].type(None))
+
+    return vector(vector, types.intp), generate
+
+
+@intrinsic
+def first_lane(_: Any, lanes: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.intp(types.intp), generate
+
+
+@jit
+def aligned(size: int, dtype: Any) -> Any:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    spare = np.empty(size + LANES, dtype)
+    start = -np.intp(spare.ctypes.data) % 64 // spare.itemsize
+    return spare[start : start + size]
