@@ -1,0 +1,110 @@
+"""The `leap` backend. The modules that import Ocean are imported on use."""
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+from hybridsdk.plugin import (
+    AnnealBackend,
+    AnnealCapabilities,
+    Billing,
+    ForkSafeLock,
+    QuboRequest,
+    Reads,
+    require_module,
+)
+from hybridsdk_leap.options import LeapOptions
+from hybridsdk_leap.queue import LeapQueue
+
+if TYPE_CHECKING:
+    from hybridsdk_leap.service import Service
+    from hybridsdk_leap.solvers import Solver
+
+
+class LeapBackend(AnnealBackend):
+    """`leap` (the largest QPU online), `leap:<solver>`, `leap:hybrid` or the offline `leap:mock`.
+
+    It holds no token, thread or connection between calls, so there is nothing to close.
+    """
+
+    Options = LeapOptions
+    options: LeapOptions
+    takes_target = True
+    plugin = "leap"
+
+    def __init__(self, target: str | None = None, /, **options: Any) -> None:
+        super().__init__(target, **options)
+        self._offline = target == "mock"
+        self._chosen: Solver | None = None
+        self._queue = None if self._offline else LeapQueue(self)
+        self._lock = ForkSafeLock()
+
+    def check(self) -> None:
+        self._require_ocean()
+        if not self._offline:
+            from hybridsdk_leap.account import read_account
+
+            read_account()
+
+    @property
+    def billing(self) -> Billing:
+        # Leap's prices are by contract, and its times depend on the solver: see `qpu_seconds`.
+        return Billing(metered=not self._offline)
+
+    @property
+    def capabilities(self) -> AnnealCapabilities:
+        return self.solver.capabilities
+
+    def max_reads(self, request: QuboRequest) -> int:
+        return self.solver.max_reads(request)
+
+    def qpu_seconds(self, request: QuboRequest) -> float:
+        return self.solver.seconds(request)
+
+    def sample(self, request: QuboRequest) -> Reads:
+        if self._queue is not None:
+            return self._queue.run(request)
+        self._require_ocean()
+        from hybridsdk_leap.mock import rehearse
+
+        return rehearse(self.solver, request)
+
+    @property
+    def queue(self) -> LeapQueue | None:
+        return self._queue
+
+    @functools.cached_property
+    def service(self) -> "Service":
+        self._require_ocean()
+        from hybridsdk_leap.service import Service
+
+        return Service(self.options.timeout)
+
+    @property
+    def solver(self) -> "Solver":
+        """The solver in use. The first call chooses it, and names the backend after it."""
+        with self._lock:
+            if self._chosen is None:
+                self._require_ocean()
+                if self._offline:
+                    from hybridsdk_leap.mock import mock_qpu
+
+                    self._chosen = mock_qpu(self.options)
+                else:
+                    from hybridsdk_leap.solvers import choose_solver
+
+                    self._chosen = choose_solver(self.service, self.target, self.options)
+                    self.target = self._chosen.identity.name
+            return self._chosen
+
+    def forget_solver(self) -> None:
+        """Read the solver's description again when it is next needed."""
+        self._chosen = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A description is megabytes, and `target` is enough to fetch it again.
+        return vars(self) | {"_chosen": None}
+
+    @staticmethod
+    def _require_ocean() -> None:
+        for module in ("dwave.cloud", "dwave.graphs", "minorminer"):
+            require_module(module, "dwave")
