@@ -71,6 +71,8 @@ class AnnealCapabilities(Capabilities):
     """The largest fully connected problem, where that is less than `max_variables`."""
     default_reads: int = 100
     max_reads: int | None = None
+    advice: str = ""
+    """What to do about a QUBO that is too large, for the error that refuses it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ _RUN = 256  # columns summed together in the first-level cache
 
 
 def fidelities(left: Complexes, right: Complexes | None = None) -> Floats:
-    """|<l|r>|^2 for each pair of rows. Without `right`, it is symmetric with ones on the diagonal."""
+    """|<l|r>|^2 for each pair of rows. Without `right`: symmetric, with ones on the diagonal."""
     symmetric = right is None
     right = left if right is None else right
     out = np.empty((len(left), len(right)))
@@ -67,7 +67,7 @@ def _square(overlaps: Complexes, top: int, first: int, symmetric: bool, out: Flo
 def _direct(
     left: Complexes, planes: Floats, top: int, bottom: int, symmetric: bool, out: Floats
 ) -> None:
-    """Fill some rows of `out`. `planes` is the other side, as (real or imaginary, amplitude, row)."""
+    """Fill some rows of `out`. `planes` is the other side, by part, amplitude and row."""
     real, imag = np.empty(_RUN), np.empty(_RUN)
     width = out.shape[1]
     for strip in range(top, bottom, _STRIP):
@@ -94,8 +94,8 @@ def _direct(
 @jit
 def _mirror(out: Floats, top: int, bottom: int, first: int, last: int) -> None:
     """Copy the part of a block that is above the diagonal to below it."""
-    for j in range(uintp(max(first, top)), uintp(last)):
-        for i in range(uintp(top), min(uintp(bottom), j)):
+    for j in range(max(first, top), last):
+        for i in range(uintp(top), uintp(min(bottom, j))):
             out[j, i] = out[i, j]
-        if j < uintp(bottom):
+        if j < bottom:
             out[j, j] = 1.0

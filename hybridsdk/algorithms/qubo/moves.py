@@ -1,0 +1,132 @@
+"""One round of the annealed dual: the moves on offer, and the QUBO that chooses among them.
+
+A move raises one multiplier and lowers another by the same amount, which keeps their sum at zero.
+Moves share out each multiplier's room within its bounds. So every bit string is feasible, and the
+QUBO needs no penalty term to crowd an annealer's few digits of precision.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hybridsdk.arrays import Bits, Floats, Indices
+from hybridsdk.jit import jit
+from hybridsdk.jobs.classical import SvmDual
+
+_UP, _DOWN = 0, 1
+_MOST_MOVES_A_ROW = 8
+_NO_ROOM = 1e-12  # of the largest multiplier: what rounding leaves at a bound
+
+
+@dataclass(frozen=True, eq=False)
+class Moves:
+    """Bit k moves `sizes[k]` from multiplier `rows[lowered[k]]` to `rows[raised[k]]`."""
+
+    rows: Indices
+    raised: Indices
+    lowered: Indices
+    sizes: Floats
+    qubo: Floats
+    """The energy of a bit string is exactly the change that it makes to the objective."""
+
+    def step(self, bits: Bits) -> Floats:
+        """The change to each of `rows`."""
+        amounts, count = bits * self.sizes, len(self.rows)
+        return np.subtract(
+            *(np.bincount(side, amounts, count) for side in (self.raised, self.lowered))
+        )
+
+
+def offer_moves(
+    problem: SvmDual, x: Floats, outputs: Floats, count: int, bits: int, stretch: float
+) -> Moves | None:
+    """Up to `count` moves among the worst violators, or None at the optimum.
+
+    A move reaches `stretch` times as far as would be best for it alone. Such moves pay only
+    together, when their effects on the model cancel, and finding those sets is the annealer's work.
+    """
+    gradient, epsilon = outputs - problem.targets, problem.epsilon or 0.0
+    # The objective has a kink at zero, so a multiplier stops there before it changes sign.
+    room = np.array([np.where(x < 0, 0, problem.upper) - x, x - np.where(x > 0, 0, problem.lower)])
+    slope = gradient + np.array(
+        [np.where(x < 0, -epsilon, epsilon), np.where(x > 0, epsilon, -epsilon)]
+    )
+    room[room <= _NO_ROOM * np.abs(x).max()] = 0
+
+    rows = _worst_violators(slope, room, 2 * count)
+    kernel = problem.gram.subset(rows).dense()
+    slope, room = slope.take(rows, 1), room.take(rows, 1)
+    pairs, forth, back = _pair_up(kernel, slope, room, count, stretch, bits > 1)
+    if not len(pairs):
+        return None
+
+    # A pair's bits count its way forth in binary; if it has room, the last one steps back instead.
+    ahead = bits - (back > 0)[:, None]
+    sizes = forth[:, None] * 2.0 ** np.arange(bits) / (2.0**ahead - 1)
+    sizes[back > 0, -1] = -back[back > 0]
+    raised, lowered = pairs.repeat(bits, axis=0).T
+    sizes = sizes.ravel()
+    slopes = slope[_UP, raised] - slope[_DOWN, lowered]
+    return Moves(rows, raised, lowered, sizes, _qubo(kernel, raised, lowered, sizes, slopes))
+
+
+def _worst_violators(slope: Floats, room: Floats, count: int) -> Indices:
+    """The rows that most want to rise and those that most want to fall, by turns."""
+    costs = np.where(room > 0, slope * [[1], [-1]], np.inf)
+    best = np.argpartition(costs, min(count, costs.shape[1]) - 1)[:, :count]
+    ranks = np.take_along_axis(costs, best, 1).argsort(kind="stable")
+    rows: Indices = np.take_along_axis(best, ranks, 1).T.ravel()
+    return rows[np.sort(np.unique(rows, return_index=True)[1])]
+
+
+@jit
+def _pair_up(
+    kernel: Floats, slope: Floats, room: Floats, count: int, stretch: float, reversible: bool
+) -> tuple[Indices, Floats, Floats]:
+    """Give each row in turn its most rewarding partner. Returns pairs, and their reach each way."""
+    size = len(kernel)
+    pairs, forth, back = np.empty((count, 2), np.intp), np.empty(count), np.zeros(count)
+    uses, paired, made = np.zeros(size), np.zeros((size, size), np.bool_), 0
+    diagonal = np.diag(kernel)
+    for turn in range(_MOST_MOVES_A_ROW * size):
+        row = turn % size
+        if made == count or uses[row] > turn // size:
+            continue
+        best = 0.0
+        for other in range(size):
+            i, j = (row, other) if slope[_DOWN, other] > slope[_UP, row] else (other, row)
+            descent, limit = slope[_DOWN, j] - slope[_UP, i], min(room[_UP, i], room[_DOWN, j])
+            if descent > 0 and limit > 0 and i != j and not paired[row, other]:
+                curvature = max(diagonal[i] + diagonal[j] - 2 * kernel[row, other], 1e-100)
+                step = min(descent / curvature, limit)
+                reward = step * (descent - curvature * step / 2) / (1 + uses[other])
+                if reward > best:
+                    best, forth[made] = reward, min(stretch * descent / curvature, limit)
+                    pairs[made, 0], pairs[made, 1] = i, j
+        if best > 0:
+            i, j = pairs[made, 0], pairs[made, 1]
+            retreat = min(forth[made], room[_DOWN, i], room[_UP, j])
+            smooth = slope[_UP, i] == slope[_DOWN, i] and slope[_UP, j] == slope[_DOWN, j]
+            back[made] = retreat if reversible and smooth and retreat >= forth[made] / 2 else 0.0
+            room[_UP, i] -= forth[made]
+            room[_DOWN, j] -= forth[made]
+            room[_DOWN, i] -= back[made]
+            room[_UP, j] -= back[made]
+            uses[i] += 1
+            uses[j] += 1
+            paired[i, j] = paired[j, i] = True
+            made += 1
+    return pairs[:made], forth[:made], back[:made]
+
+
+@jit
+def _qubo(
+    kernel: Floats, raised: Indices, lowered: Indices, sizes: Floats, slopes: Floats
+) -> Floats:
+    qubo = np.empty((len(sizes), len(sizes)))
+    for k in range(len(sizes)):
+        effect = (kernel[raised[k]] - kernel[lowered[k]]) * (sizes[k] / 2)
+        for m in range(k + 1):
+            qubo[k, m] = qubo[m, k] = (effect[raised[m]] - effect[lowered[m]]) * sizes[m]
+        qubo[k, k] += sizes[k] * slopes[k]
+    return qubo
