@@ -1,3 +1,5 @@
+from . import datasets as datasets
+from .algorithms.hhl import hhl_circuit as hhl_circuit
 from .backends.discovery import list_backends as list_backends
 from .backends.interfaces import AnnealBackend as AnnealBackend
 from .backends.interfaces import ClassicalSolver as ClassicalSolver
@@ -6,6 +8,19 @@ from .errors import BudgetExceeded as BudgetExceeded
 from .errors import HybridError as HybridError
 from .jobs.feature_maps import CircuitMap as CircuitMap
 from .jobs.feature_maps import PauliMap as PauliMap
+from .jobs.hhl import HHLJob as HHLJob
+from .jobs.hhl import ToleranceMissed as ToleranceMissed
 from .jobs.kernel import KernelJob as KernelJob
 from .jobs.qubo import QuboJob as QuboJob
+from .kernels.classical import LinearKernel as LinearKernel
+from .kernels.classical import RbfKernel as RbfKernel
+from .kernels.quantum import QuantumKernel as QuantumKernel
+from .scheduler.cost import metering as metering
 from .scheduler.scheduler import Scheduler as Scheduler
+from .svm.classifier import HybridSVC as HybridSVC
+from .svm.methods.anneal import Anneal as Anneal
+from .svm.methods.classical import Classical as Classical
+from .svm.methods.least_squares import HHL as HHL
+from .svm.methods.least_squares import LeastSquares as LeastSquares
+from .svm.regressor import HybridSVR as HybridSVR
+from .svm.settings import Tuning as Tuning

@@ -17,6 +17,7 @@ from hybridsdk.backends.interfaces import (
 )
 from hybridsdk.backends.queue import Memo, Queue, Status
 from hybridsdk.backends.requests import QuboRequest, Reads, SampleRequest, Shortcut, StateRequest
+from hybridsdk.backends.shortcuts import Clock, HHLShortcut
 from hybridsdk.errors import (
     ConfigurationError,
     HybridError,
@@ -39,6 +40,7 @@ __all__ = [
     "Billing",
     "Bits",
     "ClassicalSolver",
+    "Clock",
     "Complexes",
     "ConfigurationError",
     "DenseGram",
@@ -47,6 +49,7 @@ __all__ = [
     "ForkSafeLock",
     "GateBackend",
     "GateCapabilities",
+    "HHLShortcut",
     "HybridError",
     "Indices",
     "LinearSystem",

@@ -1,6 +1,7 @@
 """The `native` gate backend: a statevector simulator for one circuit at many parameter rows."""
 
 import functools
+from typing import Any
 
 import numpy as np
 import psutil
@@ -11,7 +12,9 @@ from hybridsdk.plugin import (
     Floats,
     GateBackend,
     GateCapabilities,
+    HHLShortcut,
     SampleRequest,
+    Shortcut,
     StateRequest,
     Template,
     draw_bits,
@@ -22,6 +25,7 @@ from hybridsdk.plugin import (
 )
 from hybridsdk_native.gate.passes import simulate
 from hybridsdk_native.gate.program import compile_circuit
+from hybridsdk_native.hhl import hhl_outcome
 
 # A pair of states, a thread's working copies of them and as much again must fit in memory.
 _MAX_QUBITS = int(np.log2(psutil.virtual_memory().total / (8 * 16)))
@@ -33,10 +37,16 @@ _SAMPLED_AMPLITUDES = 2**24
 class NativeSimulator(GateBackend):
     """Exact and noiseless. It takes any unitary circuit."""
 
-    capabilities = GateCapabilities(max_qubits=_MAX_QUBITS, exact_qubits=_MAX_QUBITS, ideal=True)
+    capabilities = GateCapabilities(
+        max_qubits=_MAX_QUBITS, exact_qubits=_MAX_QUBITS, ideal=True, shortcuts=(HHLShortcut,)
+    )
 
     def states(self, request: StateRequest) -> Complexes:
         return _states(request.template, request.values)
+
+    def run(self, request: Shortcut) -> Any:
+        assert isinstance(request, HHLShortcut)
+        return hhl_outcome(request)
 
     def sample(self, request: SampleRequest) -> Bits:
         body, readout = _split(request.template)

@@ -1,0 +1,1 @@
+"""Kernels as callables, over a scheduler."""

@@ -1,0 +1,32 @@
+"""The kernel that an estimator's `kernel=` stands for."""
+
+from typing import Any
+
+from qiskit import QuantumCircuit
+
+from hybridsdk.jobs.feature_maps import CircuitMap, PauliMap
+from hybridsdk.kernels.base import Kernel
+from hybridsdk.kernels.classical import FunctionKernel, LinearKernel, RbfKernel
+from hybridsdk.kernels.quantum import QuantumKernel
+
+NAMED_KERNELS: dict[str, Kernel] = {
+    "zz": QuantumKernel("zz"),
+    "z": QuantumKernel("z"),
+    "linear": LinearKernel(),
+    "rbf": RbfKernel(),
+}
+
+
+def as_kernel(value: Any) -> Kernel:
+    if isinstance(value, str):
+        if value not in NAMED_KERNELS:
+            names = ", ".join([*NAMED_KERNELS, "precomputed"])
+            raise ValueError(f"unknown kernel {value!r}; the named ones are {names}")
+        return NAMED_KERNELS[value].having()
+    if isinstance(value, Kernel):
+        return value
+    if isinstance(value, QuantumCircuit | PauliMap | CircuitMap):
+        return QuantumKernel(value)
+    if callable(value):
+        return FunctionKernel(value)
+    raise TypeError(f"kernel must be a name, a kernel, a circuit or a callable, got {value!r}")

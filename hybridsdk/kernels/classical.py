@@ -1,0 +1,77 @@
+"""Kernels that need no backend."""
+
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.metrics.pairwise import rbf_kernel
+
+from hybridsdk.arrays import Floats, positive_number, real_array
+from hybridsdk.kernels.base import Descriptions, Kernel
+
+
+class LinearKernel(Kernel):
+    """The dot product."""
+
+    scales = (1.0,)
+    takes_raw_features = False  # on features of unequal size, the dual takes for ever
+
+    def between(self, left: Descriptions, right: Descriptions | None = None) -> Floats:
+        matrix: Floats = left @ (left if right is None else right).T
+        return matrix
+
+
+class RbfKernel(Kernel):
+    """`exp(-gamma * distance**2)`. In an estimator, `gamma=None` is `SVC`'s `"scale"`."""
+
+    scales = (1.0, 0.5, 0.25, 2.0, 4.0)
+
+    def __init__(self, gamma: float | None = None) -> None:
+        self.gamma = gamma
+
+    def between(self, left: Descriptions, right: Descriptions | None = None) -> Floats:
+        gamma = None if self.gamma is None else positive_number("gamma", self.gamma)
+        # Distances come from dot products, which lose their digits far from the origin.
+        origin = (left if right is None else right)[:1].sum(axis=0)
+        matrix: Floats = rbf_kernel(left - origin, None if right is None else right - origin, gamma)
+        return matrix
+
+    def fitted_to(self, X: Floats) -> Self:
+        if self.gamma is not None:
+            return self
+        return self.having(gamma=float(1 / (X.shape[1] * X.var() or 1.0)))
+
+
+class FunctionKernel(Kernel):
+    """A user's `function(X, Y)`, as `SVC` takes it."""
+
+    def __init__(self, function: Callable[[Floats, Floats], ArrayLike]) -> None:
+        self.function = function
+
+    def between(self, left: Descriptions, right: Descriptions | None = None) -> Floats:
+        right = left if right is None else right
+        matrix = real_array("the kernel's matrix", self.function(left, right), 2)
+        if matrix.shape != (len(left), len(right)):
+            raise ValueError(
+                f"the kernel gave shape {matrix.shape} for {len(left)} and {len(right)} rows"
+            )
+        return matrix
+
+    def is_positive(self, features: int) -> bool:
+        return False
+
+
+class PrecomputedKernel(Kernel):
+    """Looks entries up in the training matrix. Its rows of data are row numbers."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self.matrix = matrix
+
+    def between(self, left: Descriptions, right: Descriptions | None = None) -> Floats:
+        rows, columns = left, left if right is None else right
+        matrix: Floats = self.matrix[np.ix_(rows[:, 0].astype(int), columns[:, 0].astype(int))]
+        return matrix
+
+    def is_positive(self, features: int) -> bool:
+        return False

@@ -1,0 +1,1 @@
+"""Estimators, their methods and tuning, comparison, and model files."""

@@ -1,0 +1,189 @@
+"""Tuning: a grid over scaling and C, then the paper's COBYLA loop on the trainable angles."""
+
+import itertools
+import logging
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hybridsdk.arrays import Floats
+from hybridsdk.jobs.classical import Minimization
+from hybridsdk.jobs.gram import Gram
+from hybridsdk.jobs.usage import Usage
+from hybridsdk.kernels.base import Kernel
+from hybridsdk.kernels.quantum import QuantumKernel
+from hybridsdk.seeds import derive_seed
+from hybridsdk.svm.basis import MAX_DENSE_ROWS, build_basis, plan_basis, stratified_sample
+from hybridsdk.svm.settings import Encoder, Trial, Tuning
+from hybridsdk.svm.tasks import Task
+from hybridsdk.svm.training import Split, Trainer, stand_in_gram
+from hybridsdk.svm.validation import make_scorer, restrict
+from hybridsdk.threads import thread_map
+
+_MAX_SIMULATED_QUBITS = 20
+
+logger = logging.getLogger("hybridsdk.progress")
+
+
+@dataclass(frozen=True)
+class Search:
+    """What a tuner is to look at. `C` is the user's, if they gave one."""
+
+    tuning: Tuning
+    encoder: Encoder
+    X: Floats
+    task: Task
+    splits: list[Split]
+    scoring: Any
+    C: float | None
+    may_balance: bool
+
+
+class Tuner:
+    """Scores settings on folds of the training rows. `final` is the trainer of the final fit."""
+
+    def __init__(self, search: Search, final: Trainer) -> None:
+        tuning, kernel = search.tuning, search.encoder.kernel
+        self._search, self._final = search, final
+        rows = stratified_sample(
+            search.task.strata, tuning.max_rows, derive_seed(final.seed, "rows")
+        )
+        self._X, self._task = search.X[rows], search.task.subset(rows)
+        self._splits = restrict(search.splits, rows)
+        self._scorer = make_scorer(self._task, self._X, search.scoring)
+
+        qubits = self._angle_count = 0
+        if isinstance(kernel, QuantumKernel):
+            feature_map = kernel.resolved_map()
+            qubits = feature_map.qubit_count(search.encoder.width)
+            if tuning.max_iter and self._splits:
+                self._angle_count = feature_map.angle_count(search.encoder.width)
+        self._simulated = tuning.on == "simulator" and qubits <= _MAX_SIMULATED_QUBITS
+        self._trainer = final
+        if self._simulated:
+            self._trainer = Trainer(final.method.surrogate(), final.scheduler.simulator, final.seed)
+
+    def grid(self) -> list[list[Trial]]:
+        """The first stage's trials, grouped by kernel matrix. The very first is the default."""
+        search, tuning = self._search, self._search.tuning
+        scales = search.encoder.default_scales() if tuning.scales is None else tuning.scales
+        Cs = [C * search.task.unit for C in tuning.Cs] if search.C is None else [search.C]
+        balances = [True, False] if search.may_balance and search.task.skewed else [False]
+        angles = None
+        if tuning.start == "random" and self._angle_count:
+            rng = np.random.default_rng(derive_seed(self._final.seed, "angles"))
+            angles = tuple(rng.uniform(-2 * np.pi, 2 * np.pi, self._angle_count).tolist())
+        return [
+            [Trial(scale, C, balanced, angles) for C, balanced in itertools.product(Cs, balances)]
+            for scale in scales
+        ]
+
+    @property
+    def dearest(self) -> Trial:
+        """For plans: a trial whose circuit is as long as any that tuning may choose."""
+        return replace(self.grid()[0][0], angles=(1.0,) * self._angle_count or None)
+
+    def tune(self) -> tuple[Trial, list[Trial]]:
+        """The best trial, and all of them in order."""
+        grid = self.grid()
+        if not self._splits or (len(grid) * len(grid[0]) == 1 and not self._angle_count):
+            return grid[0][0], []
+        logger.info("Tuning scaling and C")
+        scored = thread_map(self._score, grid) if self._simulated else map(self._score, grid)
+        history = list(itertools.chain(*scored))
+        best = max(history, key=lambda trial: np.nan_to_num(trial.merit, nan=-np.inf))
+        if np.isnan(best.score):
+            raise ValueError(f"scoring={self._search.scoring!r} gave no number on any fold")
+        if not self._angle_count:
+            return best, history
+        logger.info("Tuning the trainable angles")
+        loop = self._tune_angles(best)
+        return max(loop, key=lambda trial: trial.merit), history + [
+            t for t in loop if t is not best
+        ]
+
+    def plan(self) -> Usage:
+        grid, tuning = self.grid(), self._search.tuning
+        if not self._splits:
+            return Usage()
+        trial = self.dearest
+        rounds = tuning.max_iter if self._angle_count else 0
+        kernel = plan_basis(self._kernel(trial), self._scaled(trial), None)
+        trains = [train for train, _ in self._splits]
+        fit = self._trainer.plan(self._task, stand_in_gram(len(self._X), None), 1e-3, trains)
+        usage = sum(
+            [kernel] * (len(grid) + rounds) + [fit] * (len(grid) * len(grid[0]) + rounds), Usage()
+        )
+        if rounds:
+            usage += self._trainer.scheduler.simulator.plan(Minimization(np.sum, [0.0]))
+        note = "tuning is simulated, offline" if self._simulated else "tuning runs on the backends"
+        first, *rest = usage.as_task("tuning").stages
+        return Usage((replace(first, note=note), *rest))
+
+    def _tune_angles(self, start: Trial) -> list[Trial]:
+        tuning, kernel = self._search.tuning, self._search.encoder.kernel
+        given = kernel.angles if start.angles is None else start.angles
+        origin = np.zeros(self._angle_count) if given is None else np.array(given, dtype=float)
+        aligning = tuning.objective == "alignment"
+        target = tuning.target
+        if target is None:
+            target = 1.0 if self._search.scoring is None else np.inf
+        trials = [self._align(start) if aligning else start]
+
+        def objective(angles: Floats) -> float:
+            if not np.array_equal(angles, origin):
+                trial = replace(start, angles=tuple(angles.tolist()))
+                trials.append(self._align(trial) if aligning else self._score([trial])[0])
+            # The solver sees the target as reached exactly when the score does.
+            return -np.inf if trials[-1].score >= target else -trials[-1].merit
+
+        step = 1.0 if tuning.start == "random" else 0.5
+        problem = Minimization(objective, origin, step=step, max_evaluations=tuning.max_iter)
+        self._trainer.scheduler.simulator.run(problem)
+        return trials
+
+    def _score(self, trials: list[Trial]) -> list[Trial]:
+        """Score trials that share a kernel matrix."""
+        gram, scored = self._gram(trials[0]), []
+        for trial in dict.fromkeys(self._served(trial, gram) for trial in trials):
+            task = self._task.balanced() if trial.balanced else self._task
+            outputs = self._trainer.held_out(task, gram, trial.C, self._splits)
+            folds = [(test, out) for (_, test), out in zip(self._splits, outputs, strict=True)]
+            scores = [score for fold in folds if not np.isnan(score := self._scorer(*fold))]
+            loss = float(np.mean([task.loss(*fold) for fold in folds]))
+            scored.append(replace(trial, score=float(np.mean(scores or np.nan)), loss=loss))
+        return scored
+
+    def _served(self, trial: Trial, gram: Gram) -> Trial:
+        """The trial, with a C that the final method could not serve lowered to one that it can."""
+        total = len(self._search.X)
+        unlimited = np.isinf(self._final.method.max_condition) or total > MAX_DENSE_ROWS
+        if unlimited or self._search.C is not None:
+            return trial
+        task = self._task.balanced() if trial.balanced else self._task
+        root = np.sqrt(task.weights)
+        norm = float((np.abs(gram.dense()) @ root * root).max()) * total / len(gram)
+        return replace(trial, C=min(trial.C, self._final.method.largest_penalty(norm)))
+
+    def _align(self, trial: Trial) -> Trial:
+        """Centred kernel-target alignment (Cortes, Mohri and Rostamizadeh, 2012)."""
+        matrix, ideal = self._gram(trial).dense(), self._task.ideal_factor()
+        matrix = matrix - matrix.mean(axis=0) - matrix.mean(axis=1)[:, None] + matrix.mean()
+        ideal = ideal - ideal.mean(axis=0)
+        norms = np.linalg.norm(matrix) * np.linalg.norm(ideal.T @ ideal)
+        return replace(
+            trial, score=float((ideal * (matrix @ ideal)).sum() / (norms or 1)), loss=0.0
+        )
+
+    def _gram(self, trial: Trial) -> Gram:
+        return build_basis(self._kernel(trial), self._scaled(trial), None).gram
+
+    def _scaled(self, trial: Trial) -> Floats:
+        return self._search.encoder.scaling(trial)(self._X)
+
+    def _kernel(self, trial: Trial) -> Kernel:
+        kernel = self._search.encoder.kernel_for(trial)
+        if self._simulated and isinstance(kernel, QuantumKernel):
+            return kernel.exact_on(self._trainer.scheduler)
+        return kernel

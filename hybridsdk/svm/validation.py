@@ -1,0 +1,80 @@
+"""Folds of the training rows, and the score of outputs on them."""
+
+import warnings
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer
+
+from hybridsdk.arrays import Floats, Indices, whole_number
+from hybridsdk.svm.tasks import Classification, Task, class_scores
+from hybridsdk.svm.training import Split
+
+Scorer = Callable[[Indices, Floats], float]
+
+
+def make_splits(task: Task, cv: Any, groups: Any, seed: int) -> list[Split]:
+    """Shuffled folds, stratified and with groups kept whole; none if the rows are too few."""
+    rows, classifying = np.arange(len(task.y)), isinstance(task, Classification)
+    if cv is not None and not isinstance(cv, Integral):
+        splitter = model_selection.check_cv(cv, task.y, classifier=classifying)
+        return [(rows[train], rows[test]) for train, test in splitter.split(rows, task.y, groups)]
+
+    most = np.bincount(task.strata).max() if groups is None else len(np.unique(groups))
+    count = min(5 if cv is None else whole_number("cv", cv, 2), int(most))
+    if count < 2:
+        return []
+    name = "Stratified" * classifying + "Group" * (groups is not None) + "KFold"
+    splitter = getattr(model_selection, name)(count, shuffle=True, random_state=seed % 2**32)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        return list(splitter.split(rows, task.y, groups))
+
+
+def restrict(splits: list[Split], rows: Indices) -> list[Split]:
+    """The splits among the sorted `rows` alone, numbered by position in them."""
+    kept = [[np.flatnonzero(np.isin(rows, side)) for side in split] for split in splits]
+    return [(train, test) for train, test in kept if len(train) and len(test)]
+
+
+def make_scorer(task: Task, X: Floats, scoring: Any) -> Scorer:
+    """Scores outputs on some rows, by `scoring` as scikit-learn understands it."""
+    if scoring is None:
+        return task.score
+    scorer, y = get_scorer(scoring), task.y
+    weighted = bool(np.ptp(task.weights))
+
+    def score(rows: Indices, outputs: Floats) -> float:
+        model = _Classified(task, outputs) if isinstance(task, Classification) else _Fitted(outputs)
+        weights = (
+            {"sample_weight": task.weights[rows]} if weighted and isinstance(scoring, str) else {}
+        )
+        return float(scorer(model, X[rows], y[rows], **weights))
+
+    return score
+
+
+class _Classified(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Shows outputs that are already known to a scorer, which wants an estimator."""
+
+    def __init__(self, task: Classification, outputs: Floats) -> None:
+        self.task, self.outputs, self.classes_ = task, outputs, task.classes
+
+    def decision_function(self, X: Floats) -> Floats:
+        count = len(self.classes_)
+        return self.outputs[:, 0] if count == 2 else class_scores(self.outputs, count)
+
+    def predict(self, X: Floats) -> Any:
+        return self.classes_[class_scores(self.outputs, len(self.classes_)).argmax(axis=1)]
+
+
+class _Fitted(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    def __init__(self, outputs: Floats) -> None:
+        self.outputs = outputs
+
+    def predict(self, X: Floats) -> Floats:
+        return self.outputs[:, 0]

@@ -1,0 +1,33 @@
+"""The manual's code runs: each page's Python blocks in order, in an empty folder."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```python( no-run)?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+LINK = re.compile(r"\]\((?!https?:)([^)#]+)[^)]*\)")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+)
+def test_python_blocks_run(page):
+    text, namespace = page.read_text(), {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        # Blank lines in front make a traceback point at the page's own line.
+        code = compile("\n" * text.count("\n", 0, block.start(2)) + block[2], str(page), "exec")
+        if not block[1]:
+            exec(code, namespace)
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in LINK.findall(page.read_text())]
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = set(LINK.findall(PAGES[0].read_text()))
+    assert {f"docs/{page.name}" for page in PAGES[1:]} <= listed
