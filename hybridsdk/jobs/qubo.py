@@ -8,10 +8,15 @@ import numpy as np
 from scipy import sparse
 
 from hybridsdk.arrays import Bits, Floats, frozen, real_array, whole_number
+from hybridsdk.jit import jit
 from hybridsdk.jobs.base import Job, Result
+from hybridsdk.threads import spans, thread_map
 
 QuboMatrix: TypeAlias = Floats | sparse.csr_array
 Labels: TypeAlias = tuple[Hashable, ...]
+
+_SHARE = 2**18  # matrix entries that make it worth waking a thread
+_TILE = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +69,10 @@ class QuboJob(Job[QuboResult]):
     ) -> None:
         offset, variables = 0.0, None
         if hasattr(Q, "to_qubo"):
-            weights, offset = Q.to_qubo()
-            Q, variables = _from_weights(weights, tuple(Q.variables))
+            variables = tuple(Q.variables)
+            Q, offset = _from_bqm(Q)
         elif isinstance(Q, Mapping) and not sparse.issparse(Q):
-            Q, variables = _from_weights(Q, ())
+            Q, variables = _from_weights(Q)
         super().__init__(
             seed,
             matrix=_symmetric(Q),
@@ -79,14 +84,34 @@ class QuboJob(Job[QuboResult]):
 
 
 def qubo_energies(matrix: QuboMatrix, bits: Bits) -> Floats:
-    """x'Qx for each row x of `bits`."""
-    columns = np.ascontiguousarray(bits.T, dtype=np.float64)
-    energies: Floats = np.einsum("ir,ir->r", matrix @ columns, columns)
-    return energies
+    """x'Qx for each row x of `bits`, where Q is symmetric."""
+    if not isinstance(matrix, np.ndarray):
+        columns = np.ascontiguousarray(bits.T, dtype=np.float64)
+        energies: Floats = np.einsum("ir,ir->r", matrix @ columns, columns)
+        return energies
+    # Not BLAS: its threads spin after a product, and would halve the speed of the next anneal.
+    matrix = frozen(np.ascontiguousarray(matrix).view())
+    parts = spans(len(bits), max(8 * _SHARE // max(matrix.size, 1), 8))
+    return np.concatenate(
+        thread_map(lambda part: _energies(matrix, bits[part].astype(np.float64, "C")), parts)
+    )
 
 
-def _from_weights(weights: Mapping[Any, Any], known: Labels) -> tuple[Any, Labels]:
-    index = {label: i for i, label in enumerate(known)}
+def _from_bqm(bqm: Any) -> tuple[QuboMatrix, float]:
+    """The Q and offset of a dimod model, over bits in the order of its variables."""
+    import dimod
+
+    binary: Any = dimod.BinaryQuadraticModel(bqm, dtype=np.float64)
+    binary.change_vartype("BINARY")
+    linear, (rows, columns, weights), offset = binary.to_numpy_vectors(bqm.variables)
+    diagonal = np.arange(len(linear))
+    ends = np.concatenate((diagonal, rows)), np.concatenate((diagonal, columns))
+    values = real_array("Q", np.concatenate((linear, weights)), 1)
+    return sparse.csr_array((values, ends), shape=(len(linear),) * 2), offset
+
+
+def _from_weights(weights: Mapping[Any, Any]) -> tuple[Any, Labels]:
+    index: dict[Hashable, int] = {}
     ends = []
     for key in weights:
         if not isinstance(key, tuple) or len(key) != 2:
@@ -98,17 +123,48 @@ def _from_weights(weights: Mapping[Any, Any], known: Labels) -> tuple[Any, Label
 
 
 def _symmetric(Q: Any) -> QuboMatrix:
-    if sparse.issparse(Q):
-        Q = sparse.csr_array(Q)
-        Q.data = real_array("Q", Q.data, 1).copy()
-    else:
+    """(Q + Q') / 2 in memory of its own, from a square matrix of finite numbers."""
+    # An array of floats is checked as it is folded, which saves two passes over it.
+    if not sparse.issparse(Q) and not (type(Q) is np.ndarray and Q.dtype == np.float64):
         Q = real_array("Q", Q, 2)
     if Q.ndim != 2 or Q.shape[0] != Q.shape[1]:
         raise ValueError(f"Q must be square, got shape {Q.shape}")
-    matrix: QuboMatrix = Q + Q.T
-    matrix *= 0.5
-    if isinstance(matrix, np.ndarray):
-        return frozen(matrix)
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    return matrix
+    if sparse.issparse(Q):
+        half = sparse.csr_array(Q)
+        half.data = real_array("Q", half.data, 1) / 2
+        matrix = half + half.T  # which drops the zeros
+        matrix.sum_duplicates()
+        return matrix
+    given, matrix = frozen(np.ascontiguousarray(Q).view()), np.empty(Q.shape)
+    bands = spans(len(Q), max(_SHARE // max(len(Q), 1), _TILE))
+    if not all(thread_map(lambda rows: _fold(given, matrix, rows.start, rows.stop), bands)):
+        real_array("Q", Q, 2)  # raises the error that says where
+        raise ValueError("Q has entries so large that their sum overflows")
+    return frozen(matrix)
+
+
+@jit
+def _fold(given: Floats, matrix: Floats, start: int, stop: int) -> bool:
+    """Fill rows `start` to `stop` up to the diagonal, and their mirror image. True if finite."""
+    finite = True
+    for left in range(0, stop, _TILE):
+        for row in range(max(start, left), stop):
+            # Unsigned indices spare Numba a test for wrapping round.
+            i, right = np.uintp(row), min(left + _TILE, row + 1)
+            for j in range(np.uintp(left), np.uintp(right)):
+                matrix[i, j] = matrix[j, i] = entry = (given[i, j] + given[j, i]) / 2
+                finite &= abs(entry) < np.inf
+    return finite
+
+
+@jit
+def _energies(matrix: Floats, reads: Floats) -> Floats:
+    energies = np.zeros(len(reads))
+    for i in range(len(matrix)):
+        for read in range(len(reads)):
+            if reads[read, i]:
+                total = 0.0
+                for j in range(i):
+                    total += matrix[i, j] * reads[read, j]
+                energies[read] += 2 * total + matrix[i, i]
+    return energies

@@ -25,13 +25,17 @@ def sample_qubo(job: QuboJob, capabilities: AnnealCapabilities) -> Algorithm[Qub
 def _require_room(matrix: QuboMatrix, capabilities: AnnealCapabilities) -> None:
     size = matrix.shape[0]
     limit, dense_limit = capabilities.max_variables, capabilities.max_dense_variables
+    advice = capabilities.advice and f"; {capabilities.advice}"
     if limit is not None and size > limit:
-        raise Unsuitable(f"takes at most {limit} variables, and the QUBO has {size}")
-    if dense_limit is not None and size > dense_limit:
-        # A chip that holds a clique of n has room for little more than that clique's couplers.
-        couplers = (len(matrix.nonzero()[0]) - np.count_nonzero(matrix.diagonal())) // 2
-        if couplers > dense_limit * (dense_limit - 1):
-            raise Unsuitable(
-                f"takes at most {dense_limit} fully connected variables, and the QUBO has {size} "
-                f"with {couplers} couplers"
-            )
+        raise Unsuitable(f"takes at most {limit} variables, and the QUBO has {size}{advice}")
+    # Whether a sparser problem fits depends on the chip, so the backend judges that.
+    if dense_limit is not None and size > dense_limit and _fully_connected(matrix):
+        raise Unsuitable(
+            f"takes at most {dense_limit} fully connected variables, "
+            f"and the QUBO has {size}{advice}"
+        )
+
+
+def _fully_connected(matrix: QuboMatrix) -> bool:
+    size = matrix.shape[0]
+    return bool((matrix != 0).sum() - np.count_nonzero(matrix.diagonal()) == size * (size - 1))

@@ -1,6 +1,7 @@
 """Temperatures taken from the problem itself, by way of two quick local minima."""
 
 import math
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,7 +17,7 @@ def temperature_range(costs: Floats, disputed: NDArray[np.bool_]) -> tuple[float
 
     `disputed` marks the variables in which the other minimum differs.
     """
-    uphill = costs > 0
+    uphill = costs > sys.float_info.min
     costs, contested = costs[uphill], costs[uphill & disputed]
     if not len(costs):
         return 1.0, 1.0  # a plateau, which any temperature crosses

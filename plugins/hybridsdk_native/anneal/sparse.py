@@ -57,7 +57,7 @@ def _rows(matrix: QuboMatrix) -> Rows:
     else:
         starts, columns, weights = matrix.indptr, matrix.indices, matrix.data
     return Rows(
-        starts.astype(np.uint64), columns.astype(np.uint32), np.require(weights, float, "CW")
+        starts.astype(np.uint64), columns.astype(np.uint32), np.require(weights, float, ["C", "W"])
     )
 
 
@@ -139,7 +139,7 @@ def _gainful_move(rows: Rows, fields: Floats, signs: Floats, i: int) -> tuple[in
             after = sign * (weights[k] * SHRINK) + load(fields, j * LANES)
             lanes = below(after * load(signs, j * LANES) + cost, 0)
             if lanes:
-                return lanes, j
+                return lanes, int(j)
     return 0, -1
 
 

@@ -10,17 +10,19 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic as _intrinsic
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import models, register_model, type_callable
+from numpy.typing import NDArray
 
 from hybridsdk.plugin import jit
 
 LANES = 16
 _MASK = ir.VectorType(ir.IntType(1), LANES)
 
-intrinsic: Callable[[Any], Any] = _intrinsic
+# Typed for the checker: Numba declares no types for these.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
+lower_builtin: Callable[..., Callable[[Any], Any]] = extending.lower_builtin
 
 
 class Vector(types.Type):
@@ -33,7 +35,7 @@ class Vector(types.Type):
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         number = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(number, LANES))
+        super().__init__(manager, vector, ir.VectorType(number, LANES))  # type: ignore[no-untyped-call]
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
@@ -124,7 +126,7 @@ def first_lane(_: Any, lanes: Any) -> Any:
 
 
 @jit
-def aligned(size: int, dtype: Any) -> Any:
+def aligned(size: int, dtype: Any) -> NDArray[Any]:
     """An empty array that starts on a cache line, so that no vector straddles two."""
     spare = np.empty(size + LANES, dtype)
     start = -np.intp(spare.ctypes.data) % 64 // spare.itemsize
