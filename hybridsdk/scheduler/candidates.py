@@ -35,7 +35,7 @@ def list_candidates(kind: Kind, layers: Sequence[Layer]) -> tuple[Candidate, ...
                 raise untrusted(layer, "turn hardware on")
             if providers := tuple(_providers(kind, layers)):
                 return providers
-    return tuple(_open(kind, name, layers) for name in OFFLINE[kind])
+    return tuple(open_listed(kind, name, layers) for name in OFFLINE[kind])
 
 
 def _items(kind: Kind, listed: Any) -> list[Any]:
@@ -53,13 +53,13 @@ def _candidate(kind: Kind, item: Any, layer: Layer, layers: Sequence[Layer]) -> 
     if not isinstance(item, str):
         interface = INTERFACES[kind].__name__
         raise TypeError(f"{kind}= takes a name, a {interface} or a list of them, got {item!r}")
-    candidate = _open(kind, item, layers)
+    candidate = open_listed(kind, item, layers)
     if not layer.trusted and isinstance(candidate, Backend) and candidate.billing.metered:
         raise untrusted(layer, f"select {item!r}, which is metered")
     return candidate
 
 
-def _open(kind: Kind, name: str, layers: Sequence[Layer]) -> Candidate:
+def open_listed(kind: Kind, name: str, layers: Sequence[Layer]) -> Candidate:
     """Open a backend with the options filed under `plugin`, `kind.plugin` or its full name."""
     plugin = name.partition(":")[0]
     options: dict[str, Any] = {}
@@ -82,7 +82,7 @@ def _open(kind: Kind, name: str, layers: Sequence[Layer]) -> Candidate:
 def _providers(kind: Kind, layers: Sequence[Layer]) -> Iterator[Backend]:
     """The metered backends that have credentials."""
     for name in plugin_names(kind):
-        backend = _open(kind, name, layers)
+        backend = open_listed(kind, name, layers)
         if isinstance(backend, Backend) and backend.billing.metered:
             try:
                 backend.check()

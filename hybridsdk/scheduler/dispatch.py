@@ -67,14 +67,23 @@ class JournalledSender(PatientSender):
         self._step, self._ledger = step, step.ledger
         self.entries: list[Entry] = []
         """The submissions that this job has made or taken over."""
+        self._paid: set[Entry] = set()
         super().__init__(job, batcher, budget)
 
     def reserve(self) -> None:
         """Set aside the budget for all of the job that an earlier process has not paid for."""
-        need = still_to_pay(plan_job(self).stages, self._earlier())
+        # Later rounds are planned by stand-ins, so those that are paid are known by their step.
+        self._paid.update(self._earlier())
+        need = still_to_pay(plan_job(self).stages, self._paid)
         if self.stage.metered:
             with self._ledger.journal.transaction() as db:
                 self._budget.reserve(db, self._ledger.run, provider_of(self.backend.name), need)
+
+    def estimate(self, request: Request) -> Stage:
+        if earlier := self._ledger.unclaimed(self.backend.name):
+            drawn = sketch(request)
+            self._paid.update(entry for entry in earlier if entry.sketch.matches(drawn))
+        return super().estimate(request)
 
     def run(self, job: Job[AnyResult]) -> AnyResult:
         try:

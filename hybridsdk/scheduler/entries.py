@@ -18,12 +18,15 @@ from hybridsdk.jobs.base import Kind, Receipt
 from hybridsdk.jobs.classical import Solution
 from hybridsdk.scheduler.sketch import Sketch
 
-State = Literal["sending", "queued", "done", "failed", "cancelled"]
+State = Literal["sending", "queued", "ready", "done", "failed", "cancelled"]
 
 
 @dataclass(eq=False, kw_only=True)
 class Entry:
-    """One submission. It is `sending` from before it is sent until its job's id is known."""
+    """One submission. It is `sending` from before it is sent until its job's id is known.
+
+    It is `ready` if its answer is still with the provider, and `done` once that is in the journal.
+    """
 
     tag: str
     run: int
@@ -51,7 +54,7 @@ class Entry:
     @property
     def usable(self) -> bool:
         """Whether it has an answer, or may yet have one."""
-        return self.pending or self.state == "done"
+        return self.state not in ("failed", "cancelled")
 
     @property
     def label(self) -> str:

@@ -98,6 +98,8 @@ class Journal:
         db = sqlite3.connect(self.path, timeout=60, isolation_level=None)
         db.row_factory = sqlite3.Row
         db.execute("PRAGMA foreign_keys = ON")
+        if not self.path.stat().st_size:
+            db.execute("PRAGMA auto_vacuum = FULL")  # so that pruning shrinks the file
         return db
 
     def _require_format(self, db: sqlite3.Connection) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 from hybridsdk.errors import HybridError
 from hybridsdk.scheduler.budget import Budget, release
 from hybridsdk.scheduler.entries import Entry, listed, read_entries
+from hybridsdk.scheduler.journal import Journal
 from hybridsdk.scheduler.sketch import Sketch
 from hybridsdk.scheduler.waiting import pauses, tell
 from hybridsdk.seeds import fresh_seed
@@ -36,7 +37,7 @@ class Ledger:
         self.futures: list[Future[Any]] = []
         self.stopping = threading.Event()
         self.complete = True
-        """False once a job has failed and left work in a queue."""
+        """False once a job has failed, which a rerun may want to pick up."""
 
     def __contains__(self, name: str) -> bool:
         return name in self._memories
@@ -92,11 +93,10 @@ def holding(budget: Budget, key: str, afresh: bool = False) -> Iterator[Ledger]:
     try:
         yield ledger
         wait(ledger.futures)
-        if not ledger.pending():
+        if pending := ledger.pending():
+            tell(f"{listed(pending)} may still be queued; see `hybridsdk jobs`")
+        if ledger.complete or not pending:
             finished = time.time()
-        else:
-            finished = time.time() if ledger.complete else None
-            tell(f"{listed(ledger.pending())} may still be queued; see `hybridsdk jobs`")
     except BaseException as error:
         ledger.stopping.set()
         wait(ledger.futures)
@@ -140,7 +140,7 @@ def _choose(
             if not (afresh and mine and budget.journal.is_held(run)):
                 return run
         elif (run == awaited and not (afresh and mine)) or (
-            not mine and _was_cut_short(db, budget, row["budget"], row["finished"])
+            not mine and was_cut_short(db, budget.journal, row)
         ):
             return run
     values = key, budget.identity, fresh_seed(), time.time()
@@ -151,17 +151,18 @@ def _choose(
     return inserted.lastrowid
 
 
-def _was_cut_short(db: sqlite3.Connection, budget: Budget, owner: str, since: float) -> bool:
-    """Whether a scheduler broke off later work, so that its program is likely being run again.
+def was_cut_short(db: sqlite3.Connection, journal: Journal, finished: sqlite3.Row) -> bool:
+    """Whether a finished run's scheduler broke off later work, so that its program may be rerun.
 
     A script that dies while predicting must not pay for its finished fit a second time.
     """
     broken_off = db.execute(
         """SELECT DISTINCT id FROM runs JOIN submissions ON run = id
-        WHERE budget = ? AND runs.finished IS NULL AND coalesce(submissions.finished, ?) >= ?""",
-        (owner, since, since),
+        WHERE budget = :budget AND runs.finished IS NULL
+        AND (submissions.finished IS NULL OR submissions.finished >= :finished)""",
+        dict(finished),
     ).fetchall()
-    return any(not budget.journal.is_held(run) for (run,) in broken_off)
+    return any(not journal.is_held(run) for (run,) in broken_off)
 
 
 def _say_what_is_left(ledger: Ledger, error: BaseException) -> None:
@@ -172,7 +173,7 @@ def _say_what_is_left(ledger: Ledger, error: BaseException) -> None:
     facts = [f"{listed(pending)} may still be queued"] if pending else []
     facts += [f"the answers of {listed(done)} are kept"] if done else []
     advice = "run the same command again to carry on"
-    advice += ", or `hybridsdk jobs cancel` to give up" if pending else ""
+    advice += f", or `hybridsdk jobs cancel --run {ledger.run}` to give up" if pending else ""
     note = f"{'; '.join(facts)}: {advice}"
     if isinstance(error, HybridError):
         error.args = (f"{error}. {note[0].upper()}{note[1:]}",)

@@ -16,8 +16,6 @@ from hybridsdk.scheduler.journal import Journal
 
 Value = TypeVar("Value")
 
-_UNUSED = "it ran, and its answer was not needed"
-
 
 class Remote:
     """Moves journal entries through a backend's queue, and records each move."""
@@ -87,31 +85,27 @@ class Remote:
             self.end(entry, status, self.charged_seconds(entry))
         return status
 
-    def cancel(self, entry: Entry) -> Status:
-        """Cancel an entry's job, and give its state afterwards: it may have been done already."""
+    def cancel(self, entry: Entry) -> None:
+        """Cancel a pending entry's job. If that has run already, the entry is left `ready`."""
         if self._backend.queue is None:
-            status = Status("failed", "its process ended before the answer came")
-            self.end(entry, status, seconds=None)
+            self.end(entry, Status("failed", "its process ended before the answer came"), None)
         elif entry.job_id is None and not self.locate(entry):
-            status = Status("cancelled", "it never reached the provider")
-            self.end(entry, status, seconds=None, free=True)
+            self.end(entry, Status("cancelled", "it never reached the provider"), None, free=True)
         else:
             self.call(self.queue.cancel, entry.job_id)
-            status = Status("queued")
             with contextlib.suppress(Unavailable):  # a device that is offline may say no more
-                status = self.status(entry)
-            if status.state in ("queued", "running"):  # the provider has yet to act on it
-                status = Status("cancelled")
-                self.end(entry, status, seconds=None)
-        return status
+                if self.status(entry).state == "done":
+                    self._update(entry, state="ready")
+            if entry.pending:  # the provider has yet to act on it
+                self.end(entry, Status("cancelled"), None)
 
     def abandon(self, entries: Sequence[Entry]) -> list[str]:
         """Cancel the jobs among these that have not run, and say what became of them all."""
         for entry in entries:
-            if entry.pending and self.cancel(entry).state == "done":
-                self.end(entry, Status("cancelled", _UNUSED), self.charged_seconds(entry))
-        ran = [entry for entry in entries if entry.usable or entry.detail == _UNUSED]
-        stopped = [entry for entry in entries if entry not in ran]
+            if entry.pending:
+                self.cancel(entry)
+        ran = [entry for entry in entries if entry.usable]
+        stopped = [entry for entry in entries if not entry.usable]
         outcomes = (ran, "had run, and went unused"), (stopped, "got cancelled")
         return [f"{listed(group)} {outcome}" for group, outcome in outcomes if group]
 

@@ -43,6 +43,10 @@ class Sender:
         """Groups of the request's rows that an earlier process submitted."""
         return []
 
+    def estimate(self, request: Request) -> Stage:
+        """What one submission would use."""
+        return price(self.job.task, self.backend, self.batcher.compiled(request))
+
     def _connect(self) -> Capabilities:
         return self.backend.capabilities
 
@@ -68,7 +72,7 @@ def plan_job(sender: Sender) -> Usage:
         stage += _own_share(stage, batch)
         requests = itertools.chain(batch.requests, batch.later)
         for submission in sender.batcher.split(requests, [], sender.sent_together):
-            stage += price(stage.task, sender.backend, sender.batcher.compiled(submission.request))
+            stage += sender.estimate(submission.request)
     return Usage((stage,))
 
 

@@ -99,14 +99,16 @@ def _read(circuit: QuantumCircuit, words: list[str], numbers: list[complex]) -> 
     for instruction in circuit.data:
         wires = [index[bit] for bit in (*instruction.qubits, *instruction.clbits)]
         words.append(f"{wires}")
-        if instruction.is_standard_gate() or isinstance(instruction.operation, UnitaryGate):
+        if instruction.is_standard_gate():
             words.append(instruction.name)
             for value in instruction.params:
                 if isinstance(value, ParameterExpression):
                     words.append(_DECIMAL.sub("#", str(value)))
                     numbers += map(float, _DECIMAL.findall(str(value)))
                 else:
-                    numbers += np.ravel(value).tolist()
+                    numbers.append(value)
+        elif isinstance(instruction.operation, UnitaryGate):
+            numbers += instruction.operation.to_matrix().ravel().tolist()
         elif (definition := getattr(instruction.operation, "definition", None)) is not None:
             _read(definition, words, numbers)
         else:

@@ -45,8 +45,12 @@ def retrying(
 
 def tell(message: str) -> None:
     """One plain line on standard error, which a terminal, a notebook and a log all show."""
-    printable = "".join(letter if letter.isprintable() else " " for letter in message)
-    print(f"hybridsdk: {printable}", file=sys.stderr, flush=True)
+    print(f"hybridsdk: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """A provider's text, without the characters that would steer a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 class Board:

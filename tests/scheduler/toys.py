@@ -1,0 +1,251 @@
+"""Small backends for the scheduler's tests. The remote ones keep their jobs in a folder."""
+
+import json
+import multiprocessing
+import time
+import uuid
+from collections import defaultdict
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from qiskit.circuit.library import zz_feature_map
+from qiskit.quantum_info import Statevector
+
+from hybridsdk import KernelJob
+from hybridsdk.plugin import (
+    AnnealBackend,
+    AnnealCapabilities,
+    BackendOptions,
+    Billing,
+    GateBackend,
+    GateCapabilities,
+    Queue,
+    Reads,
+    Status,
+    Unavailable,
+)
+from hybridsdk_native.gate import NativeSimulator
+
+FORK = multiprocessing.get_context("fork")
+
+
+def rows(count, seed=0):
+    """Rows wide enough that their kernel takes one circuit a pair."""
+    return np.random.default_rng(seed).uniform(2.9, 3.3, (count, 4))
+
+
+def kernel_job(count=6, *, shots=50, seed=None, data=0):
+    return KernelJob("zz", rows(count, data), shots=shots, seed=seed)
+
+
+def exact_kernel(X):
+    circuit = zz_feature_map(X.shape[1], reps=2)
+    states = np.array([Statevector(circuit.assign_parameters(row)).data for row in X])
+    return np.abs(states.conj() @ states.T) ** 2
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.005)
+
+
+def exit_code(work):
+    """Run `work` in a forked process."""
+    process = FORK.Process(target=work)
+    process.start()
+    process.join(60)
+    process.kill()
+    return process.exitcode
+
+
+class Sampler(GateBackend):
+    """A local backend that only samples, and keeps each submission's rows and shots."""
+
+    def __init__(self, name="sampler", billing=Billing(), **limits):  # noqa: B008
+        super().__init__()
+        self.plugin, self._billing, self._limits = name, billing, {"max_qubits": 8} | limits
+        self.calls = []
+        self.faults = {}
+        """An error to raise, by the number of the call."""
+
+    @property
+    def capabilities(self):
+        return GateCapabilities(**self._limits)
+
+    @property
+    def billing(self):
+        return self._billing
+
+    @property
+    def executions(self):
+        return sum(count * shots for count, shots in self.calls)
+
+    def sample(self, request):
+        if (fault := self.faults.pop(len(self.calls), None)) is not None:
+            raise fault
+        self.calls.append((len(request.values), request.shots))
+        return NativeSimulator().sample(request)
+
+
+class Service:
+    """A provider. A job runs when it is first polled, unless the service is on hold."""
+
+    faults: ClassVar = defaultdict(list)
+    """By `Queue` method, what its next calls do first; under "accepted", what follows a submit."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.folder.mkdir(exist_ok=True)
+
+    @property
+    def jobs(self):
+        return [json.loads(path.read_text()) for path in sorted(self.folder.glob("*.json"))]
+
+    @property
+    def ran(self):
+        return [job for job in self.jobs if job["state"] == "done"]
+
+    @property
+    def executions(self):
+        return sum(job["executions"] for job in self.ran)
+
+    def job(self, job_id):
+        return json.loads((self.folder / f"{job_id}.json").read_text())
+
+    def save(self, job):
+        draft = self.folder / uuid.uuid4().hex
+        draft.write_text(json.dumps(job))
+        draft.replace(self.folder / f"{job['id']}.json")
+
+    def set(self, name, value=""):
+        """Set "hold", "offline <device>", "least busy" or "charge"; None clears it."""
+        if value is None:
+            (self.folder / name).unlink()
+        else:
+            (self.folder / name).write_text(str(value))
+
+    def get(self, name):
+        return (self.folder / name).read_text() if (self.folder / name).exists() else None
+
+    def fault(self, method):
+        action = self.faults[method].pop(0) if self.faults[method] else None
+        if isinstance(action, BaseException):
+            raise action
+        return action and action()
+
+    def gate(self, device=None, **options):
+        return RemoteGate(device, folder=self.folder, **options)
+
+    def annealer(self, device=None, **options):
+        return RemoteAnnealer(device, folder=self.folder, **options)
+
+
+class FolderQueue(Queue):
+    def __init__(self, backend):
+        self.backend, self.service = backend, Service(backend.options.folder)
+
+    def prepare(self, request):
+        self.service.fault("prepare")
+        return {"mask": np.random.default_rng().integers(2).item()}
+
+    def submit(self, request, tag, memo):
+        self.service.fault("submit")
+        self._require_online(self.backend.target)
+        job_id = f"{time.time_ns()}-{uuid.uuid4().hex[:4]}"
+        # Only the memo that the job was sent with can undo this.
+        np.save(self.service.folder / job_id, self.backend.measure(request) ^ memo["mask"])
+        job = {"id": job_id, "tag": tag, "device": self.backend.target, "state": "queued"}
+        self.service.save(job | {"executions": request.executions})
+        self.service.fault("accepted")
+        return job_id
+
+    def find(self, tag):
+        if self.service.fault("find") == "not listed yet":
+            return None
+        return next((job["id"] for job in self.service.jobs if job["tag"] == tag), None)
+
+    def status(self, job_id):
+        verdict, job = self.service.fault("status"), self.service.job(job_id)
+        if job["state"] == "queued":
+            self._require_online(job["device"])
+            if self.service.get("hold") is not None:
+                return Status("queued", "7 ahead")
+            self.service.save(job := job | {"state": verdict or "done"})
+        return Status(job["state"], "a qubit drifted" * (job["state"] == "failed"))
+
+    def fetch(self, job_id, request, memo):
+        self.service.fault("fetch")
+        bits = np.load(self.service.folder / f"{job_id}.npy") ^ memo["mask"]
+        return bits if self.backend.kind == "gate" else Reads(bits, np.zeros(len(bits)))
+
+    def cancel(self, job_id):
+        self.service.fault("cancel")
+        if (job := self.service.job(job_id))["state"] == "queued":
+            self.service.save(job | {"state": "cancelled"})
+
+    def charged_seconds(self, job_id):
+        if self.service.job(job_id)["state"] != "done":
+            return 0.0
+        return (charge := self.service.get("charge")) and float(charge)
+
+    def flush(self):
+        self.service.fault("flush")
+
+    def _require_online(self, device):
+        if self.service.get(f"offline {device}") is not None:
+            raise Unavailable(f"{device} is offline")
+
+
+class _Remote:
+    """A submission takes one QPU second."""
+
+    plugin, takes_target = "toy", True
+
+    class Options(BackendOptions):
+        folder: Path
+        most: int = 5
+        metered: bool = True
+        price: float = 0.0
+
+    @property
+    def billing(self):
+        metered, price = self.options.metered, self.options.price
+        return Billing(metered=metered, seconds_per_submission=1, price_per_second=price)
+
+    @property
+    def queue(self):
+        return FolderQueue(self)
+
+    def sample(self, request):
+        raise AssertionError("the scheduler must use the queue")
+
+    def _connect(self):
+        service = Service(self.options.folder)
+        service.fault("connect")
+        self.target = self.target or service.get("least busy") or "a"
+
+
+class RemoteGate(_Remote, GateBackend):
+    @property
+    def capabilities(self):
+        self._connect()
+        return GateCapabilities(simulated=False, max_qubits=8, max_rows=self.options.most)
+
+    def measure(self, request):
+        return NativeSimulator().sample(request)
+
+
+class RemoteAnnealer(_Remote, AnnealBackend):
+    plugin = "annealer"
+
+    @property
+    def capabilities(self):
+        self._connect()
+        return AnnealCapabilities(simulated=False, default_reads=4, max_reads=self.options.most)
+
+    def measure(self, request):
+        """The optimum of a QUBO with no couplers."""
+        return np.tile(request.matrix.diagonal() < 0, (request.reads, 1)).astype(np.uint8)
