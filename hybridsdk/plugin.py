@@ -28,9 +28,9 @@ from hybridsdk.errors import (
 from hybridsdk.jit import jit
 from hybridsdk.jobs.classical import LinearSystem, Minimization, Problem, Solution, SvmDual
 from hybridsdk.jobs.gram import DenseGram, FactoredGram
-from hybridsdk.jobs.qubo import QuboMatrix
+from hybridsdk.jobs.qubo import QuboJob, QuboMatrix
 from hybridsdk.jobs.template import Template
-from hybridsdk.seeds import derive_seed, mix
+from hybridsdk.seeds import derive_seed, fresh_seed, mix
 from hybridsdk.threads import ForkSafeLock, after_fork, spans, thread_count, thread_map
 
 __all__ = [
@@ -56,6 +56,7 @@ __all__ = [
     "Memo",
     "Minimization",
     "Problem",
+    "QuboJob",
     "QuboMatrix",
     "QuboRequest",
     "Queue",
@@ -75,6 +76,7 @@ __all__ = [
     "after_fork",
     "derive_seed",
     "draw_bits",
+    "fresh_seed",
     "jit",
     "mix",
     "require_module",

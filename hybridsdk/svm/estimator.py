@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -128,10 +128,10 @@ class HybridSVM(BaseEstimator, ABC):  # type: ignore[misc]
         if self._precomputed and X.shape[0] != X.shape[1]:
             raise ValueError(f"a precomputed kernel must be square, got shape {X.shape}")
         weights = np.ones(len(X))
-        if np.ndim(sample_weight):
-            weights = real_array("sample_weight", sample_weight, 1)
-        elif sample_weight is not None:
+        if isinstance(sample_weight, Real):
             weights *= positive_number("sample_weight", sample_weight)
+        elif sample_weight is not None:
+            weights = real_array("sample_weight", sample_weight, 1)
         groups = None if groups is None else column_or_1d(groups)
         check_consistent_length(X, weights, groups)
         if (weights < 0).any() or not weights.any():

@@ -30,12 +30,15 @@ class LibsvmSolver(ClassicalSolver):
         # libsvm's own cap, which scikit-learn lifts; an ill-scaled problem would never end.
         steps = max(10_000_000, 100 * len(problem.targets))
         common = {"kernel": "precomputed", "tol": self.options.tolerance, "max_iter": steps}
+        targets, unit = problem.targets, 1.0
         if problem.epsilon is None:
             model = SVC(random_state=0, **common)
         else:
-            model = SVR(epsilon=problem.epsilon, **common)
+            # The tolerance is absolute, so the targets are brought to the size of class labels.
+            targets, unit = targets - targets.mean(), float(targets.std()) or 1.0
+            model = SVR(epsilon=problem.epsilon / unit, **common)
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-            model.fit(problem.gram.dense(), problem.targets, sample_weight=problem.penalties)
+            model.fit(problem.gram.dense(), targets / unit, sample_weight=problem.penalties / unit)
         x = np.zeros(problem.shape)
-        x[model.support_] = model.dual_coef_[0]
+        x[model.support_] = model.dual_coef_[0] * unit
         return Solution(x, converged=model.fit_status_ == 0)

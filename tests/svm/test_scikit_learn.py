@@ -1,0 +1,28 @@
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from hybridsdk import HybridSVC, HybridSVR, Tuning
+
+# A short search, to keep some three hundred checks quick.
+TUNING = Tuning(scales=[0.2], Cs=[10], max_iter=2)
+
+ESTIMATORS = [
+    *(
+        estimator(method=method, tune=TUNING, cv=2)
+        for estimator in (HybridSVC, HybridSVR)
+        for method in ("anneal", "classical", "hhl")
+    ),
+    HybridSVC("precomputed", "classical", tune=False),
+]
+
+
+def expected_failures(estimator):
+    return {
+        "check_sample_weight_equivalence_on_dense_data": (
+            "as in SVC and SVR, a weight scales C and does not count in the scaling of features"
+        )
+    }
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
