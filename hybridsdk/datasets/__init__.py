@@ -1,6 +1,21 @@
-"""Data in: the papers' data sets."""
+"""Data in: the papers' data sets, and users' files."""
 
 from hybridsdk.datasets.adhoc import adhoc
+from hybridsdk.datasets.encoder import ColumnEncoder
+from hybridsdk.datasets.labelled import Dataset, as_dataset
 from hybridsdk.datasets.named import NAMES, banknote, breast_cancer, iris, load_named
+from hybridsdk.datasets.table import Table, read_table
 
-__all__ = ["NAMES", "adhoc", "banknote", "breast_cancer", "iris", "load_named"]
+__all__ = [
+    "NAMES",
+    "ColumnEncoder",
+    "Dataset",
+    "Table",
+    "adhoc",
+    "as_dataset",
+    "banknote",
+    "breast_cancer",
+    "iris",
+    "load_named",
+    "read_table",
+]

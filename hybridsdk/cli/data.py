@@ -1,0 +1,132 @@
+"""The DATA argument: the options that say how to read it, and its loading and preparing."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hybridsdk.cli.options import panel
+
+if TYPE_CHECKING:
+    from hybridsdk.arrays import Floats
+    from hybridsdk.datasets import ColumnEncoder, Dataset, Table
+
+Data = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA", help="A CSV, TSV or xlsx file, or adhoc, banknote, breast-cancer or iris."
+    ),
+]
+
+_file, _column = panel("Reading the file"), panel("Columns, by name or by number from 1")
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How to read a table, where the file itself leaves that open."""
+
+    sheet: Annotated[str | None, _file(metavar="NAME", help="The largest, if unset.")] = None
+    encoding: Annotated[str | None, _file(metavar="NAME", help="Such as cp1252.")] = None
+    separator: Annotated[str | None, _file(metavar="CHAR", help="Between cells.")] = None
+    decimal: Annotated[str | None, _file(metavar="CHAR", help="A point or a comma.")] = None
+    header: Annotated[
+        bool | None, _file("--header/--no-header", help="Whether a row names the columns.")
+    ] = None
+
+    def read(self, data: str, names: Collection[str] = ()) -> "Table":
+        """The table in a file or, if there is no such file, the data set of that name."""
+        from hybridsdk.datasets import NAMES, Table, load_named, read_table
+
+        if data in NAMES and not Path(data).is_file():
+            X, y = load_named(data, as_frame=True)
+            columns = {name: values.tolist() for name, values in [*X.items(), (y.name, y)]}
+            return Table(data, columns, range(1, len(y) + 1))
+        if not Path(data).exists():
+            raise ValueError(f"{data} is neither a file nor one of the sets {', '.join(NAMES)}")
+        separator = "\t" if self.separator in ("\\t", "tab") else self.separator
+        return read_table(data, names=names, **vars(self) | {"separator": separator})
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """What each column is for."""
+
+    target: Annotated[
+        str | None, _column(metavar="COL", help="What to predict; the last column if unset.")
+    ] = None
+    group: Annotated[
+        str | None, _column(metavar="COL", help="Rows that share it stay on one side of a split.")
+    ] = None
+    features: Annotated[
+        list[str] | None, _column(metavar="COLS", help="Use only these, such as 1,2.")
+    ] = None
+    drop: Annotated[list[str] | None, _column(metavar="COLS", help="Leave these out.")] = None
+    categorical: Annotated[
+        list[str] | None, _column(metavar="COLS", help="Categories, exactly as they are written.")
+    ] = None
+    regression: Annotated[
+        bool | None,
+        _column("--regression/--classification", help="By default, as the target suggests."),
+    ] = None
+
+    def choose(self, table: "Table") -> "Dataset":
+        from hybridsdk.datasets import as_dataset
+
+        def listed(given: list[str] | None) -> list[str]:
+            parts = ([one] if one in table.columns else one.split(",") for one in given or ())
+            return [name for part in parts for name in part]
+
+        return as_dataset(
+            table,
+            self.target,
+            group=self.group,
+            features=listed(self.features),
+            drop=listed(self.drop),
+            categorical=listed(self.categorical),
+            regression=self.regression,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A split in numbers. The encoder has seen the training rows only."""
+
+    encoder: "ColumnEncoder"
+    X_train: "Floats"
+    y_train: Any
+    groups_train: Any
+    X_test: "Floats"
+    y_test: Any
+    notes: list[str]
+
+
+def prepare(dataset: "Dataset", test_size: float, seed: int) -> Prepared:
+    from hybridsdk.datasets import ColumnEncoder
+
+    train, test = dataset.split(test_size, seed)
+    encoder = ColumnEncoder().fit(dataset.X.iloc[train])
+    X, y = encoder.transform(dataset.X), dataset.y
+    groups = None if dataset.groups is None else dataset.groups[train]
+    notes = encoder.notes_ + encoder.gaps(dataset.X)
+    return Prepared(encoder, X[train], y[train], groups, X[test], y[test], notes)
+
+
+def kernel_from(name: str, shots: int | None = None) -> Any:
+    """An estimator's `kernel=`, from a kernel's name or an OpenQASM 3 file."""
+    from hybridsdk.kernels.choice import NAMED_KERNELS, as_kernel
+
+    kernel: Any = name
+    if name not in NAMED_KERNELS:
+        if not (name.lower().endswith((".qasm", ".qasm3")) or Path(name).is_file()):
+            named = ", ".join(NAMED_KERNELS)
+            raise ValueError(f"unknown kernel {name!r}; give one of {named}, or a .qasm file")
+        from hybridsdk.datasets import read_feature_map
+
+        kernel = read_feature_map(name)
+    if shots is None:
+        return kernel
+    if "shots" not in (kernel := as_kernel(kernel)).get_params():
+        raise ValueError(f"--shots is for quantum kernels, and {name!r} is classical")
+    return kernel.having(shots=shots)

@@ -1,0 +1,159 @@
+"""Finds the table among a file's rows: what is title, header, units, data and totals."""
+
+import itertools
+import re
+import statistics
+import unicodedata
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from hybridsdk.datasets.cells import SAMPLE_ROWS, Cell, Grid
+from hybridsdk.datasets.numerals import is_blank, numeral
+
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The line of the column names, if there is one, and the lines of data."""
+
+    header: int | None
+    data: list[int]
+
+
+def as_text(cell: Cell) -> str:
+    """A cell as text, with each accent composed with its letter."""
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", cell)
+    return str(cell).removesuffix(".0")
+
+
+def folded(text: str) -> str:
+    """What is left of a name or a label without case, spacing and a closing full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
+def find_layout(grid: Grid, header: bool | None = None, names: Collection[str] = ()) -> Layout:
+    """`header` says whether there is one, if that is known; `names` are expected in it."""
+    sample = _Sample(dict(itertools.islice(grid.rows.items(), SAMPLE_ROWS)))
+    top = None
+    if header is not False:
+        top = sample.naming(names) or sample.header()
+        if top is None and (header or sample.starts_with_names()):
+            top = sample.first_full
+    lines = [line for line in grid.rows if top is None or line > top]
+    lines = list(itertools.dropwhile(lambda line: sample.is_preamble(line, top), lines))
+    while len(lines) > 1 and sample.is_footer(grid.rows[lines[-1]]):
+        lines.pop()
+    # Files that were joined end to end repeat their header.
+    repeated = grid.rows[top] if top and (sample.numeric or not sample.starts_with_data()) else None
+    return Layout(top, [line for line in lines if grid.rows[line] != repeated])
+
+
+class _Sample:
+    """A file's first rows, and what its rows of data look like."""
+
+    def __init__(self, rows: dict[int, list[Cell]]) -> None:
+        self._rows = rows
+        self._usual = statistics.median_high(map(_filled, rows.values()))
+        # The later half, since a short file may have as many lines of heading as of data.
+        body = [row for row in rows.values() if 2 * _filled(row) > self._usual]
+        self._columns = list(itertools.zip_longest(*body[len(body) // 2 :], fillvalue=""))
+        self.numeric = [i for i, cells in enumerate(self._columns) if _leaning(cells) > 0]
+        self.first_full = next(line for line, row in rows.items() if _filled(row) >= self._usual)
+
+    def naming(self, names: Collection[str]) -> int | None:
+        """The first line that has most of `names`."""
+        wanted = set(map(folded, names))
+        for line, row in self._rows.items():
+            if 2 * len(wanted & {folded(as_text(cell)) for cell in row}) > len(wanted):
+                return line
+        return None
+
+    def header(self) -> int | None:
+        """Of the lines of words above the data, the one with the most different ones."""
+        if not self.numeric:
+            return None if self.starts_with_data() else self._fullest()
+        above = itertools.takewhile(
+            lambda line: _filled(self._rows[line]) < self._usual or self._leaning(line) <= 0,
+            self._rows,
+        )
+        worded = [
+            line
+            for line in above
+            if self._leaning(line) <= 0
+            and 2 * _filled(self._rows[line]) > self._usual
+            and not all(map(is_blank, self._numeric_cells(self._rows[line])))
+        ]
+        # Among equals: the last that follows an empty line, or else the first.
+        return max(
+            worded,
+            key=lambda line: (
+                len(set(self._rows[line]) - {""}),
+                line if line - 1 not in self._rows else -line,
+            ),
+            default=None,
+        )
+
+    def starts_with_data(self) -> bool:
+        """For a table of text alone: whether most of its first row comes again below."""
+        first = self._fullest()
+        below = [row for line, row in self._rows.items() if line > first]
+        columns = zip(self._rows[first], itertools.zip_longest(*below), strict=False)
+        return 2 * sum(cell in column for cell, column in columns) > self._usual
+
+    def starts_with_names(self) -> bool:
+        """Whether a first row of numbers names the columns, as 0, 1, 2 or wavelengths do."""
+        row = self._rows[self.first_full]
+        cells = [as_text(cell) for cell in row if cell != ""]
+        if len(self._rows) < 10 or not self.numeric:
+            return False
+        if len(cells) > 2 and cells[:-1] == list(map(str, range(len(cells) - 1))):
+            below = [self._columns[i] for i in self.numeric]
+            if any(not as_text(cell).isdigit() for column in below for cell in column):
+                return True
+        return any(
+            i not in self.numeric
+            and min(Counter(column).values()) > 2
+            and sum(other[i : i + 1] == [row[i]] for other in self._rows.values()) == 1
+            for i, column in enumerate(self._columns[: len(row)])
+        )
+
+    def is_preamble(self, line: int, header: int | None) -> bool:
+        """Whether a line before the data is a title or, under a header, the columns' units."""
+        if line not in self._rows:
+            return False
+        if header is None:
+            return 2 * _filled(self._rows[line]) <= self._usual and self._leaning(line) <= 0
+        cells = self._numeric_cells(self._rows[line])
+        words = sum(not is_blank(cell) for cell in cells)
+        return words > 1 and not any(map(numeral, cells))
+
+    def is_footer(self, row: list[Cell]) -> bool:
+        """Whether a last row is a total, or a remark under the table."""
+        index, first = next((i, cell) for i, cell in enumerate(row) if cell != "")
+        column = self._columns[index] if index < len(self._columns) else ()
+        if column.count(first) > 1 or numeral(first):
+            return False
+        return bool(_TOTAL.fullmatch(as_text(first))) or (_filled(row) == 1 and self._usual > 2)
+
+    def _fullest(self) -> int:
+        """The first line with a cell for each column, or each but an unnamed index."""
+        enough = self._usual - 1 if self._usual > 3 else self._usual
+        return next(line for line, row in self._rows.items() if _filled(row) >= enough)
+
+    def _numeric_cells(self, row: list[Cell]) -> list[Cell]:
+        return [row[i] for i in self.numeric if i < len(row)]
+
+    def _leaning(self, line: int) -> int:
+        return _leaning(self._numeric_cells(self._rows[line]))
+
+
+def _filled(row: list[Cell]) -> int:
+    return len(row) - row.count("")
+
+
+def _leaning(cells: Collection[Cell]) -> int:
+    """How many more of the cells are numbers than are words."""
+    return sum(1 if numeral(cell) else -1 for cell in cells if not is_blank(cell))
