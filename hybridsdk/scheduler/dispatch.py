@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import json
 import time
 import uuid
 import warnings
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from hybridsdk import algorithms
 from hybridsdk.arrays import Indices
 from hybridsdk.backends.capabilities import Capabilities
 from hybridsdk.backends.queue import Status
@@ -42,10 +42,10 @@ class _Waiting:
     submission: Submission
 
 
-class PatientSender(Sender):
+class PatientSender(Sender[AnyResult]):
     """A sender whose backend may take several tries to reach."""
 
-    def __init__(self, job: Job[Any], batcher: Batcher, budget: Budget) -> None:
+    def __init__(self, job: Job[AnyResult], batcher: Batcher, budget: Budget) -> None:
         self._budget, self._timeout = budget, wait_limit(budget.layers)
         self.remote = Remote(batcher.backend, budget.journal, self._timeout, self._sleep)
         super().__init__(job, batcher)
@@ -60,15 +60,16 @@ class PatientSender(Sender):
         time.sleep(seconds)
 
 
-class JournalledSender(PatientSender):
+class JournalledSender(PatientSender[AnyResult]):
     """Sends what the journal does not already hold, and waits for all of it together."""
 
-    def __init__(self, job: Job[Any], batcher: Batcher, budget: Budget, step: Step) -> None:
+    def __init__(self, job: Job[AnyResult], batcher: Batcher, budget: Budget, step: Step) -> None:
         self._step, self._ledger = step, step.ledger
         self.entries: list[Entry] = []
         """The submissions that this job has made or taken over."""
         self._paid: set[Entry] = set()
         super().__init__(job, batcher, budget)
+        self.job = job.replace(**self._settled())
 
     def reserve(self) -> None:
         """Set aside the budget for all of the job that an earlier process has not paid for."""
@@ -85,9 +86,9 @@ class JournalledSender(PatientSender):
             self._paid.update(entry for entry in earlier if entry.sketch.matches(drawn))
         return super().estimate(request)
 
-    def run(self, job: Job[AnyResult]) -> AnyResult:
+    def run(self) -> AnyResult:
         try:
-            result = run_job(job, self)
+            result = run_job(self)
         except BaseException:
             self._ledger.give_back(self.entries)
             raise
@@ -134,6 +135,16 @@ class JournalledSender(PatientSender):
             elif room:
                 return
 
+    def _settled(self) -> dict[str, Any]:
+        """Choices that rest on the device's calibration. Once work is sent, a rerun keeps them."""
+        name = f"{self._step.path} on {self.backend.name}"
+        begun = any(one.usable and one.backend == self.backend.name for one in self._ledger.entries)
+        if not (begun and name in self._ledger):
+            if not (choices := algorithms.settled(self.job, self.capabilities)):
+                return {}
+            self._ledger[name] = choices
+        return dict(self._ledger[name])
+
     def _earlier(self) -> list[Entry]:
         """What an earlier process sent for this step, and no request has yet been matched with."""
         unclaimed = self._ledger.unclaimed(self.backend.name)
@@ -173,7 +184,7 @@ class JournalledSender(PatientSender):
         return self.remote.status(entry).state not in ("failed", "cancelled")
 
     def _journalled(self, request: Request, drawn: Sketch, queued: bool) -> Entry:
-        memo = self.remote.call(self.remote.queue.prepare, request) if queued else {}
+        memo = self.remote.prepare(request) if queued else {}
         estimate = price(self.job.task, self.backend, request)
         entry = Entry(
             tag=f"hybridsdk-{uuid.uuid4().hex}",
@@ -187,7 +198,7 @@ class JournalledSender(PatientSender):
             cost=float(estimate.cost),
             submitted=time.time(),
             sketch=drawn,
-            memo=json.loads(json.dumps(memo)),  # as a later process will see it
+            memo=memo,
             seeds=request.seeds if isinstance(request, SampleRequest) else np.empty(0, np.uint64),
         )
         with self._ledger.journal.transaction() as db:

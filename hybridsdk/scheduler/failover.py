@@ -103,12 +103,12 @@ class _Attempts(Generic[AnyResult]):
                 sender.reserve()
                 sent = sender.entries
                 self._take_over(route, backend)
-                result = sender.run(self._job)
+                result = sender.run()
             else:
                 if self._failed:
                     plan_job(Sender(self._job, batcher))
                 self._take_over(route, backend)
-                result = run_job(self._job, Sender(self._job, batcher))
+                result = run_job(Sender(self._job, batcher))
         except (Unavailable, Unsuitable) as error:
             if isinstance(error, Unavailable) or any(entry.usable for entry in sent):
                 if self._choices.is_used(route):

@@ -38,7 +38,7 @@ _TABLES = (
         tag TEXT PRIMARY KEY, budget TEXT NOT NULL, provider TEXT NOT NULL,
         qpu_seconds REAL NOT NULL, cost REAL NOT NULL)""",
 )
-_INDEXES = ("runs (key)", "submissions (run)", "charges (budget, provider)")
+_INDEXES = ("runs (key)", "runs (budget)", "submissions (run)", "charges (budget, provider)")
 
 # A child forked in the middle of a transaction would find SQLite's locks taken for good.
 _in_transaction = threading.RLock()
@@ -71,25 +71,28 @@ class Journal:
             ) from error
 
     def hold(self, run: int) -> BaseFileLock | None:
-        """Take a run's lock, if it is free. The system frees it when its holder dies."""
-        path = self.lock_path(run)
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        lock = FileLock(path, thread_local=False, mode=0o600)
+        """Take a run's lock, if it is free. The system frees it when its holder dies.
+
+        Locks are taken and let go only within a transaction, which makes it safe to delete them.
+        """
+        folder = self.path.with_name(f"{self.path.name}.locks")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        lock = FileLock(folder / str(run), thread_local=False, mode=0o600)
         try:
             lock.acquire(blocking=False)
         except Timeout:
             return None
         return lock
 
-    def is_held(self, run: int) -> bool:
-        """Whether someone is working on a run. Like `hold`, it is called within a transaction."""
-        lock = self.hold(run)
-        if lock is not None:
-            lock.release()
-        return lock is None
+    def let_go(self, lock: BaseFileLock) -> None:
+        lock.release()
+        Path(lock.lock_file).unlink(missing_ok=True)
 
-    def lock_path(self, run: int) -> Path:
-        return self.path.with_name(f"{self.path.name}.locks") / str(run)
+    def is_held(self, run: int) -> bool:
+        """Whether someone is working on a run."""
+        if (lock := self.hold(run)) is not None:
+            self.let_go(lock)
+        return lock is None
 
     def _connect(self) -> sqlite3.Connection:
         if not self.path.exists():

@@ -3,20 +3,28 @@
 import json
 import os
 import sqlite3
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+import weakref
+from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from typing import Any
 
+from filelock import BaseFileLock
+
 from hybridsdk.errors import HybridError
 from hybridsdk.scheduler.budget import Budget, release
+from hybridsdk.scheduler.config import wait_limit
 from hybridsdk.scheduler.entries import Entry, listed, read_entries
 from hybridsdk.scheduler.journal import Journal
 from hybridsdk.scheduler.sketch import Sketch
 from hybridsdk.scheduler.waiting import pauses, tell
 from hybridsdk.seeds import fresh_seed
+
+_open: "weakref.WeakSet[Ledger]" = weakref.WeakSet()
+_dying = threading.Event()
 
 
 class Ledger:
@@ -36,6 +44,9 @@ class Ledger:
         self._lock = threading.Lock()
         self.futures: list[Future[Any]] = []
         self.stopping = threading.Event()
+        _open.add(self)
+        if _dying.is_set():
+            self.stopping.set()
         self.complete = True
         """False once a job has failed, which a rerun may want to pick up."""
 
@@ -88,7 +99,7 @@ def holding(budget: Budget, key: str, afresh: bool = False) -> Iterator[Ledger]:
     If someone else is working on it, wait for them and then replay their answers. With `afresh`,
     a scheduler that asks twice gets two runs.
     """
-    ledger, unlock = _take(budget, key, afresh)
+    ledger, lock = _take(budget, key, afresh)
     finished = None
     try:
         yield ledger
@@ -108,24 +119,27 @@ def holding(budget: Budget, key: str, afresh: bool = False) -> Iterator[Ledger]:
             with ledger.journal.transaction() as db:
                 db.execute("UPDATE runs SET finished = ? WHERE id = ?", (finished, ledger.run))
                 release(db, ledger.run)
+                ledger.journal.let_go(lock)
         finally:
-            unlock()
+            lock.release()
 
 
-def _take(budget: Budget, key: str, afresh: bool) -> tuple[Ledger, Callable[[], None]]:
+def _take(budget: Budget, key: str, afresh: bool) -> tuple[Ledger, BaseFileLock]:
     run, waits = None, pauses(longest=1.0)
+    deadline = time.monotonic() + wait_limit(budget.layers)
     while True:
         with budget.journal.transaction() as db:
             awaited, run = run, _choose(db, budget, key, afresh, run)
             if (lock := budget.journal.hold(run)) is not None:
                 try:
-                    return Ledger(budget, db, run), lock.release
+                    return Ledger(budget, db, run), lock
                 except BaseException:
                     lock.release()
                     raise
         if run != awaited:
             tell(f"run {run} is being worked on by another process or thread; waiting for it")
-        time.sleep(next(waits))
+        if _dying.wait(next(waits)) or time.monotonic() > deadline:
+            raise HybridError(f"gave up waiting for run {run}, which is being worked on elsewhere")
 
 
 def _choose(
@@ -175,7 +189,19 @@ def _say_what_is_left(ledger: Ledger, error: BaseException) -> None:
     advice = "run the same command again to carry on"
     advice += f", or `hybridsdk jobs cancel --run {ledger.run}` to give up" if pending else ""
     note = f"{'; '.join(facts)}: {advice}"
-    if isinstance(error, HybridError):
+    if isinstance(error, HybridError) and not _dying.is_set():
         error.args = (f"{error}. {note[0].upper()}{note[1:]}",)
     else:
         tell(note)
+
+
+def _stop_if_dying() -> None:
+    """After Ctrl-C or a crash, Python would wait out the queues of all background jobs."""
+    if hasattr(sys, "last_value"):
+        _dying.set()
+        for ledger in list(_open):
+            ledger.stopping.set()
+
+
+# Handlers in `atexit` run only once those threads have ended.
+threading._register_atexit(_stop_if_dying)  # type: ignore[attr-defined]

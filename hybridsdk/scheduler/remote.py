@@ -1,12 +1,13 @@
 """A backend's queue, made reliable: calls are retried, and no job is ever created twice."""
 
 import contextlib
+import json
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from hybridsdk.backends.interfaces import Backend
-from hybridsdk.backends.queue import Queue, Status
+from hybridsdk.backends.queue import Memo, Queue, Status
 from hybridsdk.backends.requests import Request
 from hybridsdk.errors import HybridError, TransientError, Unavailable
 from hybridsdk.scheduler import waiting
@@ -41,6 +42,11 @@ class Remote:
                 return waiting.retrying(lambda: method(*arguments), self._timeout, self._sleep)
         except TransientError as error:
             raise TransientError(f"{self._backend.name} keeps failing: {error}") from error
+
+    def prepare(self, request: Request) -> Memo:
+        """The request's memo, as a later process will read it."""
+        memo: Memo = self.call(lambda: json.loads(json.dumps(self.queue.prepare(request))))
+        return memo
 
     def submit(self, entry: Entry, request: Request) -> None:
         """Create the entry's job. After a doubtful attempt, it is looked up before the next."""

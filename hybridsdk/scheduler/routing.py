@@ -69,9 +69,7 @@ def first_able(
 
 def run_offline(job: Job[AnyResult], routes: Routes) -> AnyResult:
     """Run a job whose listed backends are all local and free."""
-    result, reasons = first_able(
-        job, routes, lambda route: run_job(job, Sender(job, route.batcher))
-    )
+    result, reasons = first_able(job, routes, lambda route: run_job(Sender(job, route.batcher)))
     return replace(result, passed_over=reasons) if reasons else result
 
 

@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Generic
 
 from hybridsdk import algorithms
-from hybridsdk.algorithms.protocol import Algorithm, Batch
+from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Indices
 from hybridsdk.backends.capabilities import Capabilities
 from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest, Shortcut, StateRequest
@@ -17,10 +17,10 @@ from hybridsdk.scheduler.checks import blaming, checked
 from hybridsdk.scheduler.cost import price, record
 
 
-class Sender:
+class Sender(Generic[AnyResult]):
     """Takes one job's submissions to a backend, one at a time, and adds up what they use."""
 
-    def __init__(self, job: Job[Any], batcher: Batcher) -> None:
+    def __init__(self, job: Job[AnyResult], batcher: Batcher) -> None:
         self.job, self.batcher, self.backend = job, batcher, batcher.backend
         with blaming(self.backend):
             self.backend.check()
@@ -63,7 +63,7 @@ class Sender:
                 return backend.solve(request)
 
 
-def plan_job(sender: Sender) -> Usage:
+def plan_job(sender: Sender[Any]) -> Usage:
     """Price the first batch and the most that can follow it. Nothing is sent."""
     algorithm, stage = algorithms.start(sender.job, sender.capabilities), sender.stage
     batch = next(algorithm, None)
@@ -76,9 +76,9 @@ def plan_job(sender: Sender) -> Usage:
     return Usage((stage,))
 
 
-def run_job(job: Job[AnyResult], sender: Sender) -> AnyResult:
+def run_job(sender: Sender[AnyResult]) -> AnyResult:
     """Answer the algorithm's batches until it returns."""
-    algorithm: Algorithm[AnyResult] = algorithms.start(job, sender.capabilities)
+    algorithm = algorithms.start(sender.job, sender.capabilities)
     answers: list[Callable[[], Any]] = []
     try:
         batch = next(algorithm)
@@ -93,7 +93,7 @@ def run_job(job: Job[AnyResult], sender: Sender) -> AnyResult:
         if usage.submissions:
             record(usage)
     source: Source = "simulated" if sender.capabilities.simulated else "measured"
-    source = "computed" if job.kind == "classical" else source
+    source = "computed" if sender.job.kind == "classical" else source
     return replace(
         result,
         backend=sender.backend.name,

@@ -28,13 +28,14 @@ from hybridsdk.scheduler.digest import digest
 from hybridsdk.scheduler.dispatch import MAX_QUEUED
 from hybridsdk.scheduler.failover import plan_step, run_step
 from hybridsdk.scheduler.journal import Journal
-from hybridsdk.scheduler.ledger import holding
+from hybridsdk.scheduler.ledger import Ledger, holding
 from hybridsdk.scheduler.routing import Route, Routes, plan_offline, run_offline
 from hybridsdk.scheduler.runs import Run, Step, current_block, open_block
 from hybridsdk.seeds import derive_seed, fresh_seed
 from hybridsdk.threads import ForkSafeLock, after_fork
 
 _handles: "weakref.WeakValueDictionary[str, Scheduler]" = weakref.WeakValueDictionary()
+_defaults: dict[str, "Scheduler"] = {}
 _journalling: "weakref.WeakSet[Scheduler]" = weakref.WeakSet()
 
 
@@ -88,6 +89,17 @@ class Scheduler:
         require_known_providers(layers, [provider_of(route.name) for route in chosen])
         if _any_journalled(chosen):
             self._open_account(Journal(journal_path(layers)))
+
+    @classmethod
+    def default(cls) -> "Scheduler":
+        """The scheduler of whatever is given none.
+
+        If the settings list paid backends, it is the same one each time, and so has one budget.
+        """
+        scheduler = cls()
+        if (budget := scheduler._budget) is None:
+            return scheduler
+        return _defaults.setdefault(digest((budget.layers, budget.journal)), scheduler)
 
     def _attach(self, identity: str, layers: tuple[Layer, ...], cache_bytes: int) -> None:
         self._identity, self._layers, self._cache_bytes = identity, layers, cache_bytes
@@ -150,13 +162,14 @@ class Scheduler:
             if budget.journal == owner.journal
         }
         with open_block(name, owner, budgets) as block:
+            self._share_seed_with(block.ledger)
             yield block
 
     def backends(self, kind: Kind) -> tuple[Backend, ...]:
         """The listed backends of one kind that loaded, in order of preference."""
         return tuple(one.batcher.backend for one in self._routes(kind) if isinstance(one, Route))
 
-    @property
+    @functools.cached_property
     def shared_seed(self) -> int:
         """The seed of estimators that have none, so that a search shares their measurements."""
         return derive_seed(0, self._identity)
@@ -186,7 +199,8 @@ class Scheduler:
 
     def __reduce__(self) -> tuple[Any, ...]:
         journal = None if self._budget is None else self._budget.journal
-        return _reattach, (self._identity, self._layers, self._cache_bytes, journal)
+        seed = {"shared_seed": self.shared_seed} if "shared_seed" in vars(self) else None
+        return _reattach, (self._identity, self._layers, self._cache_bytes, journal), seed
 
     def __repr__(self) -> str:
         given = self._layers[0].settings
@@ -204,6 +218,13 @@ class Scheduler:
         key = digest(([route.name for route in routes], job))
         with holding(budget, key, afresh=job.seed is None) as ledger:
             return self._run(job, Step(ledger, "#0"))
+
+    def _share_seed_with(self, ledger: Ledger) -> None:
+        """Take up a resumed run's shared seed, so that the rest of a search reuses its rows."""
+        if "shared seed" in ledger:
+            vars(self).setdefault("shared_seed", ledger["shared seed"])
+        else:
+            ledger["shared seed"] = self.shared_seed
 
     def _next_step(self, job: Job[Any]) -> Step | None:
         budget = self._budget_for(job)

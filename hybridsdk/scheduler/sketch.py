@@ -81,7 +81,8 @@ def _sketch(value: object) -> Sketch:
 def _summary(numbers: NDArray[Any], positions: NDArray[Any]) -> list[float]:
     seeds = mix(positions.astype(np.uint64), 0)
     directions = (mix(seeds, index) / 2.0**63 - 1 for index in range(_PROJECTIONS))
-    return [float(np.linalg.norm(numbers)), *(float(numbers @ one) for one in directions)]
+    norm = np.hypot.reduce(numbers, initial=0.0)  # which cannot overflow
+    return [float(norm), *(float((numbers * one).sum()) for one in directions)]
 
 
 @functools.lru_cache(maxsize=32)

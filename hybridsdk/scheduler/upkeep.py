@@ -66,7 +66,6 @@ class Upkeep:
                     )
             for number in doomed:
                 db.execute("DELETE FROM runs WHERE id = ?", (number,))
-                self.journal.lock_path(number).unlink(missing_ok=True)
         return doomed
 
     def _progress(self, run: sqlite3.Row) -> Progress:

@@ -99,6 +99,15 @@ def test_a_free_remote_backend_needs_no_budget(service):
     assert len(scheduler.run(kernel_job()).receipts) == 3
 
 
+def test_the_default_scheduler_keeps_one_budget_while_its_settings_stand(monkeypatch):
+    assert Scheduler.default() is not Scheduler.default()
+    monkeypatch.setenv("HYBRIDSDK_GATE", "ibm")
+    first = Scheduler.default()
+    assert Scheduler.default() is first
+    monkeypatch.setenv("HYBRIDSDK_MAX_QPU_SECONDS", "5")
+    assert Scheduler.default() is not first
+
+
 def _spend(pickled, data):
     with contextlib.suppress(BudgetExceeded):
         pickle.loads(pickled).run(kernel_job(data=data))

@@ -153,6 +153,15 @@ def test_a_rerun_keeps_the_drawn_seed_and_the_chosen_device(service):
     assert run(service, kernel_job(2)).backend == "toy:b"
 
 
+def test_a_rerun_keeps_the_choices_that_a_recalibration_would_change(service, monkeypatch):
+    monkeypatch.setattr("hybridsdk.algorithms.settled", lambda *_: {"shots": 50})
+    service.faults["status"] = [KeyboardInterrupt()]
+    with pytest.raises(KeyboardInterrupt):
+        run(service, JOB.replace(shots=None))
+    monkeypatch.setattr("hybridsdk.algorithms.settled", lambda *_: {"shots": 60})
+    assert_right_and_paid_once(service, run(service, JOB.replace(shots=None)))
+
+
 def test_a_device_that_was_sent_nothing_does_not_bind_the_rerun(service):
     service.set("offline a")
     with pytest.raises(HybridError, match="a is offline"):

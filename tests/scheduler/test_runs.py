@@ -1,5 +1,6 @@
 import contextlib
 import secrets
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -190,6 +191,18 @@ def test_submitted_jobs_queue_together(service):
     wait_until(lambda: len(service.jobs) == 12)
     service.set("hold", None)
     assert len(np.unique([future.result().matrix for future in futures], axis=0)) == 12
+
+
+def test_ctrl_c_ends_a_script_whose_jobs_wait_in_the_background(service):
+    def script():
+        Scheduler(gate=service.gate()).submit(kernel_job())
+        wait_until(lambda: len(service.jobs) == 3)
+        # What Python does with an uncaught exception, before it waits for its threads.
+        sys.last_value = KeyboardInterrupt()
+
+    service.set("hold")
+    assert exit_code(script) == 0
+    assert Upkeep().read()[0] == {1: "unfinished"}
 
 
 def _measure(service):
