@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import rustworkx
 from qiskit import QuantumCircuit, transpile
@@ -22,9 +23,17 @@ def fit_circuit(
         raise Unsuitable(
             f"the circuit has {circuit.num_qubits} qubits, and the device {target.num_qubits}"
         )
-    settings = {"optimization_level": level, "seed_transpiler": 0}
+
+    def fit(target: Target, **placement: Any) -> QuantumCircuit:
+        fitted = transpile(
+            circuit, target=target, optimization_level=level, seed_transpiler=0, **placement
+        )
+        # It cannot be measured, and a sum over every block's angles is slow to copy and upload.
+        fitted.global_phase = 0
+        return fitted
+
     if qubits is None:
-        return transpile(circuit, target=target, **settings)
+        return fit(target)
     layout = [int(qubit) for qubit in qubits]
     if len(set(layout) & set(range(target.num_qubits))) != circuit.num_qubits:
         raise Unsuitable(
@@ -33,12 +42,9 @@ def fit_circuit(
         )
     try:
         # With routing on, Qiskit would drop the swaps of a routed circuit and route it anew.
-        return transpile(
-            circuit, target=target, initial_layout=layout, routing_method="none", **settings
-        )
+        return fit(target, initial_layout=layout, routing_method="none")
     except TranspilerError:
-        confined = _confined(target, _regions(circuit, target, layout))
-        return transpile(circuit, target=confined, initial_layout=layout, **settings)
+        return fit(_confined(target, _regions(circuit, target, layout)), initial_layout=layout)
 
 
 def require_fit(circuit: QuantumCircuit, target: Target, max_two_qubit_gates: int) -> None:

@@ -17,6 +17,7 @@ Paths for faults and hooks are in `SUBMIT`, `POLL` and the like: `ibm.lose_reply
 
 import functools
 import json
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -86,7 +87,7 @@ class Job:
 
     @property
     def executions(self):
-        return self.program.shots * sum(int(np.prod(item.shape)) for item in self.program.items)
+        return self.program.shots * sum(math.prod(_shape(item)) for item in self.program.items)
 
     @property
     def seconds(self):
@@ -356,11 +357,12 @@ class IbmStandIn(StandIn):
     def _execute(self, job):
         program, items = job.program, []
         for circuit, item in zip(job.circuits, program.items, strict=True):
-            rows = int(np.prod(item.shape))
+            shape = _shape(item)
+            rows = math.prod(shape)
             values = item.circuit_arguments.to_numpy().reshape(rows, circuit.num_parameters)
             seeds = self._random.integers(2**63, size=rows, dtype=np.uint64)
             request = SampleRequest(Template(circuit), values, program.shots, seeds)
-            bits = _simulator(job.device).sample(request).reshape(*item.shape, program.shots, -1)
+            bits = _simulator(job.device).sample(request).reshape(*shape, program.shots, -1)
             results = {
                 register.name: CompressedTensorModel.from_numpy(
                     bits[..., [circuit.find_bit(bit).index for bit in register]].astype(bool)
@@ -374,6 +376,10 @@ class IbmStandIn(StandIn):
             passthrough_data=program.passthrough_data,
             semantic_role=program.semantic_role,
         ).model_dump_json()
+
+
+def _shape(item):
+    return np.broadcast_shapes(tuple(item.shape), tuple(item.circuit_arguments.shape[:-1]))
 
 
 def _summary(job):
