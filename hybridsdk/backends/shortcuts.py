@@ -37,6 +37,23 @@ class Clock:
         series[0] /= 2
         return series
 
+    def factors(self, phases: Floats) -> Floats:
+        """What the circuit multiplies eigenvectors of these phases by: `series`, summed."""
+        # Each clock qubit's phase is exact, where d times a phase would round. Splitting the
+        # qubits in two makes the sum a matrix product.
+        bits, half = np.exp(np.outer(2.0 ** np.arange(self.qubits), 1j * phases)), self.qubits // 2
+        low, high = _products(bits[:half]), _products(bits[half:])
+        factors: Floats = (high * (self.series.reshape(len(high), -1) @ low)).real.sum(0)
+        return factors
+
+
+def _products(bits: Complexes) -> Complexes:
+    """Row d is the product of the rows of `bits` that are set in d."""
+    products = np.ones((2 ** len(bits), bits.shape[1]), complex)
+    for place, row in enumerate(bits):
+        np.multiply(products[: 2**place], row, out=products[2**place : 2 ** (place + 1)])
+    return products
+
 
 @dataclass(frozen=True, eq=False)
 class HHLShortcut(Shortcut):

@@ -164,17 +164,28 @@ class HHLJob(Job[HHLResult]):
             steps=steps if steps is None else whole_number("steps", steps),
             spectrum=_spectrum(A, bounds),
         )
-        if tolerance is not None and tolerance < (least := ROUNDING * self.spectrum.condition):
+        self._require_possible()
+
+    def _require_possible(self) -> None:
+        spectrum = self.spectrum
+        least = ROUNDING * max(spectrum.condition, 10)
+        if self.tolerance is not None and self.tolerance < least:
             raise ValueError(
-                f"tolerance {tolerance:g} is beyond double precision at condition number "
-                f"{self.spectrum.condition:.3g}; the least is {least:.2g}"
+                f"tolerance {self.tolerance:g} is beyond double precision at condition number "
+                f"{spectrum.condition:.3g}; the least is {least:.2g}"
+            )
+        longest = (math.tau if spectrum.sign else math.pi) / spectrum.largest
+        if self.time is not None and self.time >= longest:
+            raise ValueError(
+                f"time must be under {longest:.6g}, or the phases of A's eigenvalues wrap round; "
+                f"got {self.time:g}"
             )
 
 
 def _numbers(name: str, value: Any) -> NDArray[Any]:
     """A read-only, dense and finite copy, which is complex only if some entry is."""
     try:
-        array = value if sparse.issparse(value) else np.asarray(value)
+        array: Any = value if sparse.issparse(value) else np.asarray(value)
         if max(array.shape, default=0) > MAX_UNKNOWNS:
             raise ValueError(
                 f"its shape {array.shape} is past the limit of {MAX_UNKNOWNS:,} a side"
@@ -188,7 +199,8 @@ def _numbers(name: str, value: Any) -> NDArray[Any]:
     if not np.isfinite(array).all():
         where = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
         raise ValueError(f"{name} contains NaN or infinity, first at {where}")
-    return frozen(array if array.dtype.kind == "f" or array.imag.any() else array.real.copy())
+    real = array.dtype.kind == "f" or not array.imag.any()
+    return frozen(np.asarray(array.real if real else array, order="C"))
 
 
 def _spectrum(A: NDArray[Any], bounds: Any) -> Spectrum:

@@ -41,7 +41,8 @@ def solve_hhl(job: HHLJob, capabilities: GateCapabilities) -> Algorithm[HHLResul
         amplitudes = yield from from_shortcut(design, _note(design), readout.rows * job.shots)
         return checked_result(design, readout.drawn(amplitudes, job.shots, job.seed))
     circuit, noise = checked_circuit(design, capabilities)
-    room = max(design.aim - design.budget.total - noise, design.aim / 4)
+    left = max(design.tolerance / 4, design.tolerance - design.budget.total - noise)
+    room = min(left, design.aim)
     estimate = yield from readout.measured(circuit, job.shots, room, job.seed, _note(design))
     return checked_result(design, estimate, noise)
 
@@ -57,7 +58,7 @@ def hhl_circuit(job: HHLJob, column: int = 0) -> QuantumCircuit:
         raise ValueError("b is zero, which no state encodes")
     design = Design.of(job.replace(b=b), sampled=False)
     try:
-        require_buildable(design, synthesised=False)
+        require_buildable(design)
     except Unsuitable as error:
         raise ValueError(str(error)) from None
     system = design.system

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from cachetools import LRUCache, cached
+from threadpoolctl import threadpool_limits
 
 from hybridsdk.arrays import Floats, Indices, frozen
 from hybridsdk.backends.shortcuts import Clock
@@ -20,10 +21,13 @@ from hybridsdk.jobs.hhl import MAX_CLOCK_QUBITS
 from hybridsdk.threads import ForkSafeLock
 
 _REACH = 12  # readings on each side of the range's ends that are fitted one by one
-_TAIL_POWERS = np.arange(1, 16, 2)  # between those, the table is a series in 1 / reading
+_TAIL_TERMS = 8  # between those, the table is a series in odd powers of 1 / reading
 _BLUR = 128  # a longer clock blurs as one of this length does, to well within its error
+_SHAPES = np.array([0.1, 0.25, 0.4, 0.5, 0.6, 0.75])  # Kaiser's beta, over log(condition / error)
 _RIDGES = 10.0 ** np.arange(-14, 0.5, 0.5)
 _LEAST_GAIN = 0.5  # shots grow with the inverse square of the gain
+
+_fitting = ForkSafeLock()
 
 
 @dataclass(frozen=True)
@@ -48,14 +52,14 @@ class _Dial:
     high: float
     signed: bool
 
-    @property
-    def ticks(self) -> int:
-        """The points a reading at which errors are examined."""
-        return max(8, 256 // self.size)
+    def points(self, step: float, count: int) -> Floats:
+        """Where to examine errors: sparsely all over, and at `count` points from each end.
 
-    def points(self) -> tuple[int, int]:
-        """The first and last of the ticks that cover the range."""
-        return max(math.floor(self.low * self.ticks), 1), math.ceil(self.high * self.ticks)
+        Those tend to `step` apart, but crowd at the very ends, as a close fit's ripples do.
+        """
+        inward = np.hypot(4, step * np.arange(count)) - 4
+        points = np.r_[self.low + inward, np.geomspace(self.low, self.high, 48), self.high - inward]
+        return np.unique(points.clip(self.low, self.high))
 
 
 @cached(LRUCache(2**28, lambda one: 32 * len(one.clock.window) + 2**12), lock=ForkSafeLock())
@@ -67,24 +71,45 @@ def choose_inversion(
     qubits: int | None = None,
     time: float | None = None,
 ) -> Inversion:
-    """The smallest clock that keeps within `error`; failing that, the best of the last size."""
-    least = max(math.ceil(math.log2(condition * (1 + signed) / 2)), 1 + signed)
+    """The smallest clock within `error`; if `qubits` is set, the nearest to it of that size."""
+    # Threads only slow such small fits down, and their rounding would show in the angles.
+    with _fitting, threadpool_limits(1, "blas"):
+        return _search(condition, signed, error, textbook, qubits, time)
+
+
+def _search(
+    condition: float,
+    signed: bool,
+    error: float,
+    textbook: bool,
+    qubits: int | None,
+    time: float | None,
+) -> Inversion:
+    # No clock does with its smallest eigenvalue on a lower reading than this.
+    low = 0.1 / error if textbook else -0.4 * math.log10(error)
+    least = max(math.ceil(math.log2(low * condition)), 1) + signed
     for count in [qubits] if qubits else range(least, MAX_CLOCK_QUBITS + 1):
-        size, last = 2**count, count == (qubits or MAX_CLOCK_QUBITS)
+        size = 2**count
         highs = [time * size / math.tau] if time else _highs(size, signed, textbook)
         dials = [_Dial(size, high / condition, high, signed) for high in highs]
         if textbook:
             inversion = _textbook(dials[0])
         else:
-            shapes = math.log(condition / error) * np.array([0.1, 0.25, 0.4, 0.5, 0.6, 0.75])
-            fits = (_Fit(dial, shape, error) for dial in dials for shape in shapes)
-            best = min(fits, key=lambda fit: (max(fit.error, error), fit.peak))
-            if best.error > error and not last:
+            # A long clock's fit only estimates its error, so it keeps some in hand.
+            aim = error if size <= _BLUR else error / 4
+            shapes = np.geomspace(0.3, 24, 16) if qubits else math.log(condition / error) * _SHAPES
+            fits = (_Fit(dial, shape, aim) for dial in dials for shape in shapes)
+            best = min(fits, key=lambda fit: (max(fit.error, aim), fit.peak))
+            if best.error > error and not qubits:
                 continue
             inversion = best.inversion()
-        if inversion.error <= error:
-            break
-    return inversion
+        if inversion.error <= error or qubits:
+            return inversion
+    raise ValueError(
+        f"no {'textbook ' * textbook}clock of up to {MAX_CLOCK_QUBITS} qubits is accurate to "
+        f"{error:.2g} at condition number {condition:.3g}; "
+        f"{'leave time unset' if time else 'raise the tolerance'}, or set clock_qubits"
+    )
 
 
 def _highs(size: int, signed: bool, textbook: bool) -> list[float]:
@@ -116,13 +141,13 @@ class _Fit:
         near = np.add.outer(self._ends, np.arange(-_REACH, _REACH + 1)).ravel() % dial.size
         self._free = np.unique(near[(near > 0) & (2 * near < dial.size)] if dial.signed else near)
 
-        points = self._points()
-        design = self._blurred(points) * (points / dial.ticks / dial.low)[:, None]
+        points = dial.points(1 / 4, 80)
+        design = self._blurred(points) * (points / dial.low)[:, None]
         # A ridge trades error for smaller entries. One decomposition serves every ridge.
         left, values, right = np.linalg.svd(design, full_matrices=False)
         tables = (left.sum(0) * values / (values**2 + _RIDGES[:, None] ** 2)) @ right
         errors = 1.2 * np.abs(tables @ design.T - 1).max(1) + self._unseen()
-        errors += 1e-14 * np.abs(tables).sum(1)  # large terms that cancel lose digits
+        errors += 3e-15 * np.abs(tables).sum(1)  # large terms that cancel lose digits
         peaks = np.abs(tables[:, : len(self._free)]).max(1, initial=1e-9)
         best = np.lexsort((peaks, errors.clip(error), peaks > 1 / _LEAST_GAIN))[0]
         self._weights, self.error, self.peak = tables[best], errors[best], peaks[best]
@@ -141,39 +166,32 @@ class _Fit:
         edge = _window(_BLUR, self.shape)[0]
         return 0.0 if self.dial.size <= _BLUR else float(edge**2) * self.dial.size / 64
 
-    def _points(self) -> Indices:
-        """Ticks to fit at: close together near the ends of the range, sparse between them."""
-        first, last = self.dial.points()
-        steps = np.arange(0, (_REACH + 8) * self.dial.ticks, 2)
-        between = np.geomspace(first, last, 48).round().astype(np.intp)
-        return np.unique(np.concatenate([first + steps, between, last - steps]).clip(first, last))
-
     def _tails(self, readings: Indices) -> Floats:
-        start, stop = self._ends[0] + _REACH, self._ends[1] - _REACH
-        inside = (start < readings) & (
-            readings < min(stop, self.dial.size // (1 + self.dial.signed))
-        )
-        tails: Floats = (inside * start / readings.clip(1))[..., None] ** _TAIL_POWERS
+        start = self._ends[0] + _REACH
+        stop = min(self._ends[1] - _REACH, self.dial.size // (1 + self.dial.signed))
+        ratios = ((start < readings) & (readings < stop)) * start / readings.clip(1)
+        tails: Floats = np.vander(ratios**2, _TAIL_TERMS, increasing=True)
+        tails *= ratios[:, None]
         return tails
 
-    def _blurred(self, points: Indices) -> Floats:
+    def _blurred(self, points: Floats) -> Floats:
         """What the circuit makes of each unknown, at each point."""
-        size, ticks = self.dial.size, self.dial.ticks
-        length = min(size, _BLUR)
-        blur = np.abs(np.fft.fft(_window(length, self.shape), length * ticks)) ** 2 / length
+        size, length = self.dial.size, min(self.dial.size, _BLUR)
+        first = points.astype(np.intp)[:, None] - length // 2 + 1
+        turns = np.exp((points[:, None] - first) * (1j * math.tau / length * np.arange(length)))
+        # The chance of each reading from `first` on, and then 0 for those past the horizon.
+        blur = np.abs(np.fft.fft(turns * _window(length, self.shape))) ** 2 / length
+        padded = np.pad(blur, ((0, 0), (0, 1)))
 
         def chances(readings: Indices) -> Floats:
-            apart = (points[:, None] - ticks * (readings - size // 2)) % (size * ticks)
-            apart -= size // 2 * ticks
-            return np.where(np.abs(apart) <= len(blur) // 2, blur.take(apart, mode="wrap"), 0)
+            return np.take_along_axis(padded, ((readings - first) % size).clip(0, length), axis=1)
 
         free = chances(self._free)
-        around = points[:, None] // ticks + np.arange(-length // 2, length // 2) + 1
-        readings, places = np.unique(around % size, return_inverse=True)
+        readings, places = np.unique((first + np.arange(length)) % size, return_inverse=True)
         tails = self._tails(readings)
         if self.dial.signed:
             free, tails = free - chances(-self._free), tails - self._tails(-readings % size)
-        return np.hstack([free, np.vecmat(chances(around), tails[places])])
+        return np.hstack([free, np.vecmat(blur, tails[places])])
 
 
 @functools.lru_cache(maxsize=1)
@@ -186,11 +204,12 @@ def _window(size: int, shape: float) -> Floats:
 
 def _measured(dial: _Dial, window: Floats, sines: Floats, scale: float) -> Inversion:
     """Find the worst error of a table that stands for scale * low / reading."""
-    clock, (first, last) = Clock(window, frozen(sines)), dial.points()
-    count = dial.size * dial.ticks
-    factors = np.fft.irfft(clock.series, count) * (count / 2) + clock.series[0].real / 2
-    points = np.arange(first, last + 1)
-    worst = np.abs(factors.take(points, mode="wrap") * points / (dial.ticks * dial.low * scale) - 1)
-    # Between eight ticks a reading, a ripple rises at most 1 / cos(pi / 8) above them.
-    error = float(worst.max()) / math.cos(math.pi / dial.ticks)
+    clock, count = Clock(window, frozen(sines)), 8 * dial.size
+    ticks = np.arange(math.ceil(8 * dial.low), math.floor(8 * dial.high))
+    regular = np.fft.irfft(clock.series, count) * (count / 2) + clock.series[0].real / 2
+    ends = dial.points(1 / 12, 80)
+    factors = np.r_[regular.take(ticks, mode="wrap"), clock.factors(math.tau * ends / dial.size)]
+    errors = np.abs(factors * np.r_[ticks / 8, ends] / (dial.low * scale) - 1)
+    # No ripple is shorter than a reading, so between eight points to each it rises only so far.
+    error = float(errors.max()) / math.cos(math.pi / 8)
     return Inversion(clock, math.tau * dial.high / dial.size, scale * dial.low / dial.high, error)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hybridsdk.algorithms.hhl.clock import Inversion, choose_inversion
 from hybridsdk.algorithms.hhl.evolution import ExactEvolution, PauliEvolution
 from hybridsdk.algorithms.hhl.system import System
-from hybridsdk.jobs.hhl import MAX_CLOCK_QUBITS, ROUNDING, ErrorBudget, HHLJob
+from hybridsdk.jobs.hhl import ROUNDING, ErrorBudget, HHLJob
 
 EXACT_TOLERANCE = 1e-3
 SAMPLED_TOLERANCE = 0.05
@@ -30,28 +30,24 @@ class Design:
         tolerance = job.tolerance or default
         aim = default if tolerance == math.inf else min(tolerance, 0.5)
         system = System(job)
-        # Shots are the dearest way to accuracy, so they get most of the room.
-        share = aim / 4 if sampled else max(aim - ROUNDING * system.condition, aim / 2)
-        if job.evolution == "pauli":
-            share *= 0.45  # each, since the two errors also multiply
-        # Rounded down, so that nearby tolerances share their fitted angles.
-        share = 2 ** (math.floor(4 * math.log2(share)) / 4)
-
-        time = job.time and job.time * abs(system.scale)
+        # Shots are the dearest way to accuracy, so they get most of the tolerance.
+        room = aim / 4 if sampled else max(aim - ROUNDING * system.condition, aim / 2)
+        share = room if job.evolution == "exact" else room / 2
+        error = 2 ** (math.floor(4 * math.log2(share)) / 4)  # so that near tolerances share a fit
+        if job.clock_qubits and not sampled:
+            error = ROUNDING  # with the size fixed and no shots to save, accuracy is free
         inversion = choose_inversion(
-            system.condition, system.signed, share, job.textbook, job.clock_qubits, time
+            system.condition,
+            system.signed,
+            error,
+            job.textbook,
+            job.clock_qubits,
+            job.time and job.time * abs(system.scale),
         )
-        if inversion.error > share and not (job.clock_qubits or tolerance == math.inf):
-            advice = "leave time unset" if job.time else "raise the tolerance"
-            raise ValueError(
-                f"no {'textbook ' * job.textbook}clock of up to {MAX_CLOCK_QUBITS} qubits reaches "
-                f"tolerance {tolerance:g} at condition number {system.condition:.3g}; {advice}"
-            )
-        evolution = (
-            ExactEvolution(system, inversion.time)
-            if job.evolution == "exact"
-            else PauliEvolution(system, inversion.time, job.order, job.steps, share)
-        )
+        evolution: ExactEvolution | PauliEvolution = ExactEvolution(system, inversion.time)
+        if job.evolution == "pauli":
+            left = (1 + room) / (1 + min(inversion.error, share)) - 1
+            evolution = PauliEvolution(system, inversion.time, job.order, job.steps, left)
         return cls(system, inversion, evolution, sampled, tolerance, aim)
 
     @property

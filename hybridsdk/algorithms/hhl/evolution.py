@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -41,9 +40,9 @@ class ExactEvolution:
 
     def gate_counts(self, count: int) -> tuple[int, int]:
         """The gates in those powers, and the most CX that they compile to."""
-        width = self._system.qubits + 1
-        shannon = (23 * 4**width - 72 * 2**width + 64) // 48
-        return count, count * (2 if width == 2 else shannon)
+        size = 2**self._system.qubits
+        # By Qiskit's Shannon decomposition: two unitaries on the system, and a multiplexed RZ.
+        return count, count * math.ceil((25 * size**2 - 48 * size + 32) / 24)
 
 
 class PauliEvolution:
@@ -62,8 +61,9 @@ class PauliEvolution:
         terms = SparsePauliOp.from_operator(system.hamiltonian, atol=1e-15, rtol=0)
         if len(terms) * 4**system.qubits > MAX_PAULI_WORK:
             raise _too_large(system)
-        weights = zip(terms.paulis, terms.coeffs.real, strict=True)
-        self._rotations = _formula(list(weights), order)
+        self._paulis = list(terms.paulis)
+        self._matrices = [pauli.to_matrix(sparse=True) for pauli in self._paulis]
+        self._rotations = _formula(list(enumerate(terms.coeffs.real)), order)
 
         self.steps = steps or 1
         self.effective, distance = self._effective()
@@ -98,8 +98,8 @@ class PauliEvolution:
     def _step(self) -> QuantumCircuit:
         control = self._system.qubits
         circuit = QuantumCircuit(control + 1)
-        for pauli, weight in self._rotations:
-            angle = weight * self._time / self.steps
+        for term, weight in self._rotations:
+            pauli, angle = self._paulis[term], weight * self._time / self.steps
             qubits = np.flatnonzero(pauli.x | pauli.z).tolist()
             if not qubits:
                 circuit.p(angle, control)
@@ -126,29 +126,29 @@ class PauliEvolution:
         identity = np.eye(2**system.qubits)
         # Kept as a difference from the identity, which a short step would otherwise round away.
         change = np.zeros_like(identity, dtype=complex)
-        for pauli, weight in self._rotations:
+        for term, weight in self._rotations:
             product, angle = identity + change, weight * interval
-            change += 1j * math.sin(angle) * (pauli.to_matrix(sparse=True) @ product)
+            change += 1j * math.sin(angle) * (self._matrices[term] @ product)
             change -= 2 * math.sin(angle / 2) ** 2 * product
         triangle, vectors = schur(change, output="complex")
         values = np.angle(1 + triangle.diagonal()) / interval
         # A phase gives its eigenvalue up to whole turns: take the one nearest to the true matrix.
-        nearby = np.vecdot(vectors, system.hamiltonian @ vectors, axis=0).real
+        nearby = (vectors.conj() * (system.hamiltonian @ vectors)).sum(0).real
         values += np.rint((nearby - values) * interval / math.tau) * math.tau / interval
         effective = (vectors * values) @ vectors.conj().T
         distance = np.abs(np.linalg.eigvalsh(effective - system.hamiltonian)).max()
         return effective, float(distance) * system.condition
 
 
-def _formula(terms: list[tuple[Any, float]], order: int) -> list[tuple[Any, float]]:
+def _formula(terms: list[tuple[int, float]], order: int) -> list[tuple[int, float]]:
     """One step's rotations, in order: Lie and Trotter's, or Suzuki's symmetric ones."""
     if order == 1:
         return terms
-    half = [(pauli, weight / 2) for pauli, weight in terms[:-1]]
+    half = [(term, weight / 2) for term, weight in terms[:-1]]
     symmetric = [*half, terms[-1], *half[::-1]]
     outer = 1 / (4 - 4 ** (1 / 3))
     shares = [1.0] if order == 2 else [outer, outer, 1 - 4 * outer, outer, outer]
-    return [(pauli, weight * share) for share in shares for pauli, weight in symmetric]
+    return [(term, weight * share) for share in shares for term, weight in symmetric]
 
 
 def _too_large(system: System) -> ValueError:

@@ -110,7 +110,7 @@ class Interference:
         return (max(fewest, most // 32) if worth_two else most), most
 
     def _shots_for(self, norms: Floats, error: float) -> int:
-        return math.ceil(((self._radii(norms) / (error * norms)) ** 2).max())
+        return math.ceil(float((self._radii(norms) / (error * norms)).max()) ** 2)
 
     def _radii(self, norms: Floats) -> Floats:
         """How far one shot's estimate of amplitudes with these norms strays, but for the risk.
@@ -127,8 +127,9 @@ class Interference:
         return radii
 
     def _norms_at_least(self, counts: Indices, shots: int) -> Floats:
-        norms = np.linalg.norm(self._read(counts, shots)[0], axis=0)
-        return np.clip(norms - self._radii(norms) / math.sqrt(shots), self._least, self._most)
+        norms: Floats = np.linalg.norm(self._read(counts, shots)[0], axis=0)
+        norms -= self._radii(norms) / math.sqrt(shots)
+        return norms.clip(self._least, self._most)
 
     def _read(self, counts: Indices, shots: int) -> tuple[NDArray[Any], Floats]:
         """The amplitudes and their standard errors."""

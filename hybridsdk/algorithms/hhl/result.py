@@ -22,6 +22,7 @@ def checked_result(
     amplitudes = outcome.amplitudes if isinstance(outcome, Estimate) else outcome
     solutions = (amplitudes.real if system.real else amplitudes) / gain
     residuals = system.matrix @ solutions - system.vectors
+    scales = np.abs(system.units) / gain
     gates, two_qubit_gates = gate_counts(design)
     result = HHLResult(
         x=system.shaped_as_b(solutions * system.units),
@@ -31,9 +32,8 @@ def checked_result(
             design.evolution.error, design.inversion.error, estimate.error if estimate else 0, noise
         ),
         success_probability=float((_norms(amplitudes) ** 2).min(initial=1)),
-        standard_error=estimate
-        and system.shaped_as_b(estimate.standard_errors / gain * np.abs(system.units)),
-        shots=estimate and estimate.shots,
+        standard_error=system.shaped_as_b(estimate.standard_errors * scales) if estimate else None,
+        shots=estimate.shots if estimate else None,
         qubits=design.qubits,
         clock_qubits=design.clock_qubits,
         time=design.inversion.time / abs(system.scale),

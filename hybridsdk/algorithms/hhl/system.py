@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from hybridsdk.arrays import Floats
 from hybridsdk.jobs.hhl import HHLJob
 
-_RUNGS = 4  # to each doubling, on the ladder that bounds are rounded to
-
 
 class System:
     """`matrix` has singular values between 1 / `condition` and 1; `vectors` have norm 1.
@@ -22,10 +20,12 @@ class System:
 
     def __init__(self, job: HHLJob) -> None:
         spectrum = job.spectrum
-        top = math.ceil(_RUNGS * math.log2(spectrum.largest))
-        bottom = min(math.floor(_RUNGS * math.log2(spectrum.smallest)), top - 1)
-        self.condition: float = 2 ** ((top - bottom) / _RUNGS)
-        self.scale: float = (spectrum.sign or 1) * 2 ** (top / _RUNGS)
+        # Rungs to each doubling. A coarse bound could wrap the phases of a time that is given.
+        rungs = 64 if job.time else 4
+        top = math.ceil(rungs * math.log2(spectrum.largest))
+        bottom = min(math.floor(rungs * math.log2(spectrum.smallest)), top - 1)
+        self.condition: float = 2 ** ((top - bottom) / rungs)
+        self.scale: float = (spectrum.sign or 1) * 2 ** (top / rungs)
         self.signed, self.dilated = spectrum.sign == 0, not spectrum.hermitian
         self.matrix: NDArray[Any] = job.A / self.scale
 
