@@ -1,7 +1,6 @@
 """The annealer as a backend: picks a route, and spreads the reads over threads."""
 
 import math
-from typing import Any
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -15,6 +14,7 @@ from hybridsdk.plugin import (
     QuboMatrix,
     QuboRequest,
     Reads,
+    Seeds,
     thread_map,
 )
 from hybridsdk_native.anneal.dense import DenseRoute
@@ -31,7 +31,7 @@ class NativeAnnealer(AnnealBackend):
     """Simulated annealing in Numba. Each read ends with a descent over flips and pairs."""
 
     class Options(BackendOptions):
-        sweeps: PositiveInt = Field(300, description="sweeps a read, unless the job sets them")
+        sweeps: PositiveInt = Field(250, description="sweeps a read, unless the job sets them")
 
     options: Options
     capabilities = AnnealCapabilities(default_reads=32)
@@ -80,7 +80,9 @@ def anneal(route: Route, variables: int, reads: int, sweeps: int, seed: int) -> 
     return bits[:reads]
 
 
-def _run_stage(route: Route, groups: Bits, temperatures: Floats, seeds: Any, descend: bool) -> None:
+def _run_stage(
+    route: Route, groups: Bits, temperatures: Floats, seeds: Seeds, descend: bool
+) -> None:
     def run(index: int) -> None:
         route.sweep(groups[index], temperatures, seeds[index], descend)
 

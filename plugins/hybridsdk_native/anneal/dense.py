@@ -4,7 +4,7 @@ import numpy as np
 
 from hybridsdk.plugin import Bits, Floats, jit
 from hybridsdk_native.anneal.noise import THRESHOLDS, draw
-from hybridsdk_native.anneal.route import MAX_PASSES, QUENCH, SHRINK
+from hybridsdk_native.anneal.route import MAX_PASSES, QUENCH, SHRINK, plain
 from hybridsdk_native.anneal.vectors import LANES, aligned, below, first_lane, load, store
 
 
@@ -14,8 +14,7 @@ class DenseRoute:
     group = 1
 
     def __init__(self, matrix: Floats) -> None:
-        self._matrix = np.ascontiguousarray(matrix, np.float64).view()
-        self._matrix.flags.writeable = False  # or Numba would compile for each kind of array
+        self._matrix = plain(matrix)
         self.sweep_seconds = self.estimate(len(matrix))
 
     @staticmethod

@@ -38,3 +38,10 @@ class Route(Protocol):
         Then, to `descend`, flip variables alone and in pairs while that lowers the energy. Pairs
         step over the barriers that a penalty term puts between good states.
         """
+
+
+def plain(matrix: Floats) -> Floats:
+    """A contiguous, read-only view: Numba would compile anew for each other kind of array."""
+    view = np.ascontiguousarray(matrix, np.float64).view()
+    view.flags.writeable = False
+    return view

@@ -22,11 +22,16 @@ def temperature_range(costs: Floats, disputed: NDArray[np.bool_]) -> tuple[float
     if not len(costs):
         return 1.0, 1.0  # a plateau, which any temperature crosses
     # Heat has to melt the disputed variables. The others are mostly settled already.
-    hot = max(contested.sum() / max(len(contested), 1) / 3, costs.sum() / len(costs) / 10)
+    hot = max(_typical(contested) / 4, _typical(costs) / 12)
     # By the end, even the cheapest tenth of the flips should be frozen out.
     tenth = len(costs) // 10
     costs.partition(tenth)
-    return float(hot), float(costs[tenth]) / 20
+    return hot, float(costs[tenth]) / 20
+
+
+def _typical(costs: Floats) -> float:
+    """The mean with each cost as its own weight, so that many tiny ones do not drag it down."""
+    return float((costs / costs.sum() * costs).sum())
 
 
 def stages(hot: float, cold: float, sweeps: int, longest: int) -> Iterator[Floats]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hybridsdk.plugin import Bits, Floats, QuboMatrix, jit
 from hybridsdk_native.anneal.noise import THRESHOLDS, draw
-from hybridsdk_native.anneal.route import MAX_PASSES, QUENCH, SHRINK
+from hybridsdk_native.anneal.route import MAX_PASSES, QUENCH, SHRINK, plain
 from hybridsdk_native.anneal.vectors import LANES, aligned, below, load, only, store
 
 Reals: TypeAlias = NDArray[Any]
@@ -32,7 +32,8 @@ class SparseRoute:
         self._exact = _rows(matrix)
         weights = self._exact.weights
         largest = max(weights.max(initial=0), -weights.min(initial=0)) or 1
-        self._rough = self._exact._replace(weights=(weights / largest).astype(np.float32))
+        scaled = np.divide(weights, largest, out=np.empty(len(weights), np.float32))
+        self._rough = self._exact._replace(weights=scaled)
         self.sweep_seconds = self.estimate(matrix.shape[0], len(weights))
 
     @staticmethod
@@ -50,15 +51,27 @@ class SparseRoute:
 
 def _rows(matrix: QuboMatrix) -> Rows:
     if isinstance(matrix, np.ndarray):
-        present = matrix != 0
-        starts = np.concatenate(([0], present.sum(axis=1).cumsum()))
-        columns = np.broadcast_to(np.arange(len(matrix), dtype=np.uint32), matrix.shape)[present]
-        weights = matrix[present]
-    else:
-        starts, columns, weights = matrix.indptr, matrix.indices, matrix.data
-    return Rows(
-        starts.astype(np.uint64), columns.astype(np.uint32), np.require(weights, float, ["C", "W"])
-    )
+        return _compress(plain(matrix))
+    weights = np.require(matrix.data, float, ["C", "W"])
+    return Rows(matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), weights)
+
+
+@jit
+def _compress(matrix: Floats) -> Rows:
+    """SciPy's conversion takes as long as a short anneal."""
+    size, count = len(matrix), 0
+    for i in range(size):
+        for j in range(size):
+            count += matrix[i, j] != 0
+    rows = Rows(np.zeros(size + 1, np.uint64), np.empty(count, np.uint32), np.empty(count))
+    count = 0
+    for i in range(size):
+        for j in range(size):
+            if matrix[i, j] != 0:
+                rows.columns[count], rows.weights[count] = j, matrix[i, j]
+                count += 1
+        rows.starts[i + 1] = count
+    return rows
 
 
 @jit

@@ -39,7 +39,7 @@ def lowest_energy(Q):
     return energies(Q, all_states(len(Q))).min()
 
 
-def anneal(route, Q, reads=32, sweeps=300, seed=0):
+def anneal(route, Q, reads=32, sweeps=250, seed=0):
     return backend.anneal(route(Q), len(Q), reads, sweeps, seed)
 
 
@@ -169,7 +169,10 @@ def test_threads_and_forked_workers_get_the_same_reads():
 
 
 @pytest.mark.parametrize(("reads", "sweeps"), [(2, 10**12), (32, 10**12), (10**5, 10**3)])
-def test_ctrl_c_stops_a_long_run(reads, sweeps):
+def test_ctrl_c_stops_a_long_run(reads, sweeps, request):
+    # A process started in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     Q = random_qubo(100)
     sample(Q, min(reads, 32))
     start = time.process_time()
