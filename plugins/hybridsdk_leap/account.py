@@ -3,6 +3,7 @@
 import configparser
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from dwave.cloud.config import loaders, validate_config_v1
@@ -29,8 +30,7 @@ def read_account() -> Account:
         # `load_config` does the same, but logs the token.
         settings = dict(loaders.load_profile_from_files(files, os.environ.get("DWAVE_PROFILE")))
         loaders.update_config_from_environment(settings)
-        token = settings.pop("token", "").strip()
-        account = Account(token, validate_config_v1(settings))
+        account = Account(settings.pop("token", "").strip(), validate_config_v1(settings))
     except (ConfigFileError, configparser.Error, ValueError, SyntaxError):
         account = None  # raised outside this block, since a parser's error quotes the file
     if account is None:
@@ -39,11 +39,13 @@ def read_account() -> Account:
             "and the other DWAVE_* variables"
         )
     if not account.token:
-        ignored = os.path.exists(loaders.CONF_FILENAME) and not named  # noqa: PTH110
+        ignored = Path(loaders.CONF_FILENAME).exists() and not named
         raise Unavailable(
             "no Leap token; set DWAVE_API_TOKEN, or run `dwave config create`"
             + ignored * " (./dwave.conf is read only if DWAVE_CONFIG_FILE names it)"
         )
     if not (account.token.isascii() and account.token.isprintable()):
         raise Unavailable("the Leap token has a line break or a non-ASCII character; copy it again")
+    if not (account.config.endpoint or "https://").startswith(("https://", "http://")):
+        raise Unavailable("DWAVE_API_ENDPOINT, or dwave.conf's endpoint, must start with https://")
     return account

@@ -18,8 +18,8 @@ def anneal(
 ) -> Bits:
     """Bits shaped (reads, qubits) for h's + s'Js/2, whose qubits come in chains of `lengths`.
 
-    Metropolis moves flip one qubit or one whole chain. Without the second kind, chains freeze at
-    a temperature where the couplers between them are not yet felt, and reads are almost random.
+    A move flips one qubit, or sets a whole chain to one value. Without the second kind, long chains
+    freeze in pieces before the couplers between them are felt, and reads are almost random.
     """
     owners = np.repeat(np.arange(len(lengths)), lengths)
     entries = J.tocoo()
@@ -29,13 +29,14 @@ def anneal(
     np.add.at(squares, owners[entries.row[~within]], entries.data[~within] ** 2)
     pulls = np.sqrt(squares[squares > 0]) if squares.any() else np.ones(1)
     # From where every chain turns freely to where the most weakly held ones rest.
-    temperatures = np.geomspace(pulls.max(), np.quantile(pulls, 0.1) / 100, sweeps + 1)[1:]
+    hot, cold = pulls.max(), np.quantile(pulls, 0.1) / 100
+    temperatures = np.geomspace(hot, cold, sweeps + 1)[1:].astype(np.float32)
     biases, starts = h.astype(np.float32), np.concatenate([[0], np.cumsum(lengths)])
 
     def run(lanes: slice) -> Bits:
         rng = np.random.default_rng([seed, lanes.start])
         spins = rng.choice(np.array([-1, 1], np.float32), (len(h), _LANES))
-        thresholds = rng.standard_exponential(_TABLE + _LANES, np.float32)
+        thresholds = rng.logistic(size=_TABLE + _LANES).astype(np.float32)
         state = rng.integers(2**63, dtype=np.uint64)
         _sweep(biases, inner, outer, starts, temperatures, thresholds, state, spins)
         return (spins.T[: lanes.stop - lanes.start] > 0).astype(np.uint8)
@@ -54,53 +55,71 @@ def _sweep(
     inner: Couplers,
     outer: Couplers,
     starts: Indices,
-    temperatures: Floats,
+    temperatures: Singles,
     thresholds: Singles,
     state: np.uint64,
     spins: Singles,
 ) -> None:
     lanes = spins.shape[1]
     fields = np.empty((np.diff(starts).max(), lanes), np.float32)
-    gain = np.empty(lanes, np.float32)
-    for temperature in temperatures:
-        half = np.float32(temperature / 2)
+    bonds, targets = np.empty(lanes, np.float32), np.empty(lanes, np.float32)
+    rises = np.empty(lanes, np.float32)
+    for sweep, temperature in enumerate(temperatures):
         for chain in range(len(starts) - 1):
             first, last = starts[chain], starts[chain + 1]
-            gain[:] = 0
+            leader = first + sweep % (last - first)
+            for lane in range(lanes):
+                targets[lane], rises[lane] = -spins[leader, lane], 0
             for qubit in range(first, last):
                 field = fields[qubit - first]
-                field[:] = h[qubit]
+                field[:], bonds[:] = h[qubit], 0
                 _add_neighbours(field, outer, qubit, spins)
+                whole = _add_neighbours(bonds, inner, qubit, spins)
                 for lane in range(lanes):
-                    gain[lane] += field[lane] * spins[qubit, lane]
-            state = _flip(spins[first:last], gain, half, thresholds, state)
-            if last - first > 1:
-                for qubit in range(first, last):
-                    field = fields[qubit - first]
-                    _add_neighbours(field, inner, qubit, spins)
-                    for lane in range(lanes):
-                        field[lane] *= spins[qubit, lane]
-                    state = _flip(spins[qubit : qubit + 1], field, half, thresholds, state)
+                    spin = spins[qubit, lane]
+                    mending = np.float32(0.5) * (whole - bonds[lane] * spin)
+                    rises[lane] += field[lane] * (targets[lane] - spin) + mending
+            state = _move(spins[first:last], targets, rises, temperature, thresholds, state)
+            for qubit in range(first, last if last - first > 1 else first):
+                field = fields[qubit - first]
+                _add_neighbours(field, inner, qubit, spins)
+                for lane in range(lanes):
+                    targets[lane] = -spins[qubit, lane]
+                    rises[lane] = np.float32(2) * field[lane] * targets[lane]
+                alone = spins[qubit : qubit + 1]
+                state = _move(alone, targets, rises, temperature, thresholds, state)
 
 
 @jit
-def _add_neighbours(field: Singles, couplers: Couplers, qubit: int, spins: Singles) -> None:
+def _add_neighbours(field: Singles, couplers: Couplers, qubit: int, spins: Singles) -> np.float32:
+    """Add the pull of a qubit's neighbours to `field`, and return the sum of their weights."""
     starts, neighbours, weights = couplers
+    total = np.float32(0)
     for entry in range(starts[qubit], starts[qubit + 1]):
         weight, neighbour = weights[entry], neighbours[entry]
+        total += weight
         for lane in range(len(field)):
             field[lane] += weight * spins[neighbour, lane]
+    return total
 
 
 @jit
-def _flip(
-    spins: Singles, gain: Singles, half: np.float32, thresholds: Singles, state: np.uint64
+def _move(
+    spins: Singles,
+    targets: Singles,
+    rises: Singles,
+    temperature: np.float32,
+    thresholds: Singles,
+    state: np.uint64,
 ) -> np.uint64:
-    """Flip `spins` in the lanes that accept a fall in energy of twice `gain`."""
+    """Set `spins` to `targets` in the lanes where the heat-bath rule accepts the rise in energy.
+
+    Metropolis's rule takes every level move, so defects would travel in step and never meet.
+    """
     state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     drawn = thresholds[state >> np.uint64(48) :]
     for row in range(len(spins)):
-        for lane in range(len(gain)):
-            spin = spins[row, lane]
-            spins[row, lane] = -spin if gain[lane] + half * drawn[lane] > 0 else spin
+        for lane in range(len(rises)):
+            accepted = rises[lane] < temperature * drawn[lane]
+            spins[row, lane] = targets[lane] if accepted else spins[row, lane]
     return state

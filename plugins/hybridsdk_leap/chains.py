@@ -8,12 +8,11 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import eigsh
 
 from hybridsdk.plugin import Bits, Floats, Indices, QuboMatrix, Reads
 
 Chains: TypeAlias = list[list[int]]
-
-_PREFACTOR = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +25,16 @@ class Ising:
 
 
 def default_strength(couplings: sparse.csr_array) -> float:
-    """The typical pull of a variable's couplers on its chain, if their signs are random."""
-    squares = couplings.multiply(couplings).sum(axis=1)
-    return _PREFACTOR * float(np.sqrt(squares[squares > 0].mean())) if squares.any() else 1.0
+    """Half the spectral norm of the Ising couplings, and more than any one of them.
+
+    For random signs this is near Ocean's torque compensation. That rule misses couplers that pull
+    together, as a kernel matrix's do, and then most chains break.
+    """
+    largest = float(abs(couplings).max())
+    if not largest:
+        return 1.0
+    (extreme,) = eigsh(couplings / largest, 1, tol=1e-3, return_eigenvectors=False, rng=0)
+    return largest * max(abs(float(extreme)) / 2, 1.5)
 
 
 def embed(
@@ -49,9 +55,8 @@ def embed(
     h = (logical.sum(axis=1) / lengths)[owners]
     logical = logical - sparse.diags_array(logical.diagonal())
     _, pair, shared = np.unique(u * len(chains) + v, return_inverse=True, return_counts=True)
-    weights = np.zeros(len(u))
-    if len(u):
-        weights = logical[u, v] / shared[pair]
+    weights = logical[u, v] / shared[pair] if len(u) else np.zeros(0)
+    if len(qubits) > len(chains):
         weights[u == v] = -(strength or default_strength(logical))
     J = sparse.csr_array((weights, (rows, columns)), shape=(len(qubits),) * 2)
     J.eliminate_zeros()

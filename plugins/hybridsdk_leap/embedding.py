@@ -15,7 +15,8 @@ from hybridsdk.plugin import ForkSafeLock, QuboMatrix, Unsuitable
 from hybridsdk_leap.chains import Chains
 
 ADVICE = "leap:hybrid takes larger ones"
-# Past this share of all pairs, the heuristic fits no more variables than the largest clique does.
+# The heuristic is not tried past this share of all pairs, or of the chip's couplers: it would fail
+# slowly, since it looks at the clock only after placing every variable once.
 _SPARSE_DENSITY = 0.25
 # Up to this many couplers a variable, it quickly finds chains far shorter than a clique's.
 _FEW_NEIGHBOURS = 6
@@ -81,9 +82,8 @@ class Embedder:
         neighbours = 2 * len(pairs) / len(coupled)
         fits = len(coupled) <= self.largest_clique
         found: dict[int, list[int]] = {}
-        if neighbours <= _SPARSE_DENSITY * len(coupled) and (
-            neighbours <= _FEW_NEIGHBOURS or not fits
-        ):
+        density = max(neighbours / len(coupled), len(pairs) / self._graph.number_of_edges())
+        if density <= _SPARSE_DENSITY and (neighbours <= _FEW_NEIGHBOURS or not fits):
             found = minorminer.find_embedding(
                 pairs.tolist(), self._graph, timeout=seconds, random_seed=0, chainlength_patience=2
             )

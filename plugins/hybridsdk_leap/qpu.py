@@ -10,7 +10,7 @@ from scipy import sparse
 
 from hybridsdk.plugin import AnnealCapabilities, ConfigurationError, Memo, QuboRequest, Unsuitable
 from hybridsdk_leap.chains import Chains, Ising, embed
-from hybridsdk_leap.embedding import Embedder
+from hybridsdk_leap.embedding import ADVICE, Embedder
 from hybridsdk_leap.options import LeapOptions
 from hybridsdk_leap.service import Service
 
@@ -47,6 +47,7 @@ class Qpu:
             max_dense_variables=chip.embedder.largest_clique,
             default_reads=_DEFAULT_READS,
             max_reads=self.properties["num_reads_range"][1],
+            advice=ADVICE,
         )
 
     def chains(self, request: QuboRequest) -> Chains:

@@ -51,7 +51,10 @@ class LeapQueue(Queue[QuboRequest, Reads]):
         solver = self._backend.solver
         if request.reads > (limit := solver.max_reads(request)):
             raise Unsuitable(f"takes {limit} reads of this QUBO at a time, got {request.reads}")
-        self._require_online(solver.identity, memo)
+        now = self._require_online(solver.identity.name)
+        if "graph" in memo and memo["graph"] != now.version.graph_id:
+            self._backend.forget_solver()
+            raise Unavailable(f"the working qubits of {now.name} have changed; run this again")
         service = self._backend.service
         return service.submit(
             solver=solver.identity, label=tag, **solver.encode(request, memo, service)
@@ -61,8 +64,12 @@ class LeapQueue(Queue[QuboRequest, Reads]):
         return self._backend.service.find(tag)
 
     def status(self, job_id: str) -> Status:
-        state, reason = self._backend.service.status(job_id)
-        return Status(_STATES.get(state, "queued"), reason)
+        reply = self._backend.service.status(job_id)
+        state = _STATES.get(reply.status.value, "queued")
+        reason = getattr(reply, "error_message", None) or ""
+        if state == "queued" or "solver is offline" in reason.lower():
+            self._require_online(reply.solver.name)
+        return Status(state, reason)
 
     def fetch(self, job_id: str, request: QuboRequest, memo: Memo) -> Reads:
         answer = self._backend.service.answer(job_id)
@@ -106,15 +113,12 @@ class LeapQueue(Queue[QuboRequest, Reads]):
             raise HybridError(f"problem {job_id} ended as {status.state}. {status.detail}".strip())
         return _retried(self.fetch, job_id, request, memo)
 
-    def _require_online(self, identity: Any, memo: Memo) -> None:
-        """Refuse before a problem exists, so that the next backend listed can take the work."""
-        listed = self._backend.service.solvers("none,+identity,+status")
-        now = next((one for one in listed if one.identity.name == identity.name), None)
-        if now is None or now.status.upper() != "ONLINE":
-            raise Unavailable(f"the solver {identity.name} is offline")
-        if "graph" in memo and memo["graph"] != now.identity.version.graph_id:
-            self._backend.forget_solver()
-            raise Unavailable(f"the working qubits of {identity.name} have changed; run this again")
+    def _require_online(self, name: str) -> Any:
+        """The solver's present identity. If it is offline, the next backend listed may step in."""
+        for solver in self._backend.service.solvers("none,+identity,+status"):
+            if solver.identity.name == name and solver.status.upper() == "ONLINE":
+                return solver.identity
+        raise Unavailable(f"the solver {name} is offline")
 
 
 def _retried(call: Callable[..., Outcome], *arguments: Any) -> Outcome:

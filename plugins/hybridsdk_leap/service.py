@@ -73,10 +73,9 @@ class Service:
         listed = self._call(lambda client: api.Problems(client).list_problems(label=label))
         return next((one.id for one in listed if one.label == label), None)
 
-    def status(self, problem: str) -> tuple[str, str]:
-        """Leap's word for a problem's state, and its reason if it failed."""
-        reply = self._call(lambda client: api.Problems(client).get_problem_status(problem))
-        return reply.status.value, getattr(reply, "error_message", None) or ""
+    def status(self, problem: str) -> Any:
+        """Ocean's `ProblemStatus`."""
+        return self._call(lambda client: api.Problems(client).get_problem_status(problem))
 
     def answer(self, problem: str) -> dict[str, Any] | None:
         """A problem's decoded answer, if it has one, with `seconds` as the time charged."""

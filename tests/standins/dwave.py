@@ -173,7 +173,8 @@ class DWaveStandIn(StandIn):
     def recalibrate(self, solver=QPU):
         with self.lock:
             properties = self.solvers[solver]["properties"]
-            lost = properties["qubits"].pop(0)
+            qubits = properties["qubits"]
+            lost = qubits.pop(np.random.default_rng(len(qubits)).integers(len(qubits)))
             properties["couplers"] = [pair for pair in properties["couplers"] if lost not in pair]
             identity = {"name": solver, "version": {"graph_id": f"without_{lost}"}}
             self.solvers[solver]["identity"] = identity
