@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from hybridsdk.cli import backends, jobs, train
+from hybridsdk.cli import backends, hhl, jobs, predict, qubo, train
 from hybridsdk.cli.failures import Guarded
 from hybridsdk.cli.options import with_groups
 
 app = typer.Typer(cls=Guarded, no_args_is_help=True, add_completion=False)
-for command in (train.train, backends.backends):
+for command in (train.train, predict.predict, qubo.qubo, hhl.hhl, backends.backends):
     app.command()(with_groups(command))
 app.add_typer(jobs.app, name="jobs")
 

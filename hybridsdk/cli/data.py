@@ -45,8 +45,12 @@ class FileOptions:
             return Table(data, columns, range(1, len(y) + 1))
         if not Path(data).exists():
             raise ValueError(f"{data} is neither a file nor one of the sets {', '.join(NAMES)}")
+        return read_table(data, names=names, **self.arguments())
+
+    def arguments(self) -> dict[str, Any]:
+        """The options as `read_table` takes them."""
         separator = "\t" if self.separator in ("\\t", "tab") else self.separator
-        return read_table(data, names=names, **vars(self) | {"separator": separator})
+        return {**vars(self), "separator": separator}
 
 
 @dataclass(frozen=True)
@@ -74,19 +78,21 @@ class ColumnOptions:
     def choose(self, table: "Table") -> "Dataset":
         from hybridsdk.datasets import as_dataset
 
-        def listed(given: list[str] | None) -> list[str]:
-            parts = ([one] if one in table.columns else one.split(",") for one in given or ())
-            return [name for part in parts for name in part]
-
         return as_dataset(
             table,
             self.target,
             group=self.group,
-            features=listed(self.features),
-            drop=listed(self.drop),
-            categorical=listed(self.categorical),
+            features=column_names(table, self.features),
+            drop=column_names(table, self.drop),
+            categorical=column_names(table, self.categorical),
             regression=self.regression,
         )
+
+
+def column_names(table: "Table", given: list[str] | None) -> list[str]:
+    """The names in an option that may be repeated, or list several between commas."""
+    parts = ([one] if one in table.columns else one.split(",") for one in given or ())
+    return [name for part in parts for name in part]
 
 
 @dataclass(frozen=True, eq=False)

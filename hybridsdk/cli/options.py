@@ -57,13 +57,12 @@ class BackendOptions:
         _backend(metavar="P.K=V", help="A plugin's option, such as aer.method=statevector."),
     ] = None
 
-    def scheduler(self, **defaults: Any) -> "Scheduler":
-        """The scheduler that these options ask for. `defaults` stand in for those not given."""
+    def scheduler(self) -> "Scheduler":
         from hybridsdk.scheduler.scheduler import Scheduler
 
-        given = {**vars(self), "hardware": self.hardware or None}
+        given: dict[str, Any] = {**vars(self), "hardware": self.hardware or None}
         given["options"] = _plugin_options(given.pop("option") or []) or None
-        return Scheduler(**defaults | {k: v for k, v in given.items() if v is not None})
+        return Scheduler(**given)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hybridsdk.jobs.base import Result
     from hybridsdk.jobs.usage import Usage
 
 progress_log = logging.getLogger("hybridsdk.progress")
@@ -80,6 +81,22 @@ def print_usage(usage: "Usage") -> None:
     print_table(["Stage", "Backend", *figures], rows, left=2)
     for note in dict.fromkeys(usage.notes):
         say(f"Note: {note}")
+
+
+def result_data(result: "Result") -> dict[str, Any]:
+    origin = {"backend": result.backend, "source": result.source, "passed_over": result.passed_over}
+    jobs = [receipt.job_id for receipt in result.receipts]
+    return {**origin, "job_ids": jobs, **usage_data(result.usage)}
+
+
+def print_origin(result: "Result") -> None:
+    """Whether a result was simulated, measured or replayed, and where."""
+    say(f"{result.source.capitalize()} on {result.backend}")
+    for receipt in result.receipts:
+        say(f"Job {receipt.job_id}, finished {receipt.finished:%Y-%m-%d %H:%M %Z}")
+    for reason in result.passed_over:
+        say(f"Passed over {reason}")
+    print_usage(result.usage)
 
 
 def print_plan(usage: "Usage", as_json: bool) -> None:

@@ -53,10 +53,9 @@ def _tuned(
     ]
     if not folds:
         return {}
-    if isinstance(task, Regression):
-        y, usual = task.y, "neg_mean_squared_error"  # which, unlike R squared, one row has
-    else:
-        y, usual = task.y if metric else task.codes, "balanced_accuracy" if task.skewed else None
+    y, usual = task.y, "neg_mean_squared_error"  # which, unlike R squared, one row has
+    if isinstance(task, Classification):
+        usual = "balanced_accuracy" if task.skewed else "accuracy"
     grid = {"C": [1, 10, 100, 0.1], "gamma": np.array([1, 0.1, 10]) / X.shape[1]}
     search = GridSearchCV(machine, grid, scoring=metric or usual, cv=folds, refit=False)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # a fold lacks a class
@@ -93,7 +92,7 @@ def require_metric(metric: str, y: Any, regression: bool) -> None:
     answers = _Answers(y)
     if not regression:
         classes, codes = np.unique(y, return_inverse=True)
-        right = codes - 0.5 if len(classes) == 2 else np.eye(len(classes))[codes]
+        right: Any = codes - 0.5 if len(classes) == 2 else np.eye(len(classes))[codes]
         answers = _Answers(right, classes)
     try:
         metrics.get_scorer(metric)(answers, None, y)

@@ -1,5 +1,6 @@
 """`hybridsdk train`: fit on a data set or a file, and score beside a classical baseline."""
 
+import copy
 import secrets
 import time
 from dataclasses import dataclass
@@ -164,9 +165,7 @@ def _run(
         run.reserve(lambda: _plan(model, rows))
         model.fit(rows.X_train, rows.y_train, groups=rows.groups_train)
         if path is not None:
-            from hybridsdk.svm.model_file import save
-
-            save(model, path, columns=rows.encoder.to_data(), target=dataset.target)
+            _save(model, path, dataset, rows)
         with metering() as meter:
             if test_size:
                 output.progress_log.info("Predicting the held-out rows")
@@ -201,6 +200,15 @@ def _run(
         "notes": notes,
     }
     return rows, usage, summary
+
+
+def _save(model: Any, path: Path, dataset: "Dataset", rows: Prepared) -> None:
+    from hybridsdk.svm.model_file import save
+
+    named = copy.copy(model)  # with names, it refuses a DataFrame whose columns are out of order
+    named.feature_names_in_ = rows.encoder.get_feature_names_out()
+    source = {"name": dataset.name, "target": dataset.target, "columns": list(dataset.columns)}
+    save(named, path, columns=rows.encoder.to_data(), source=source)
 
 
 def _print(summary: dict[str, Any], usage: "Usage") -> None:

@@ -3,7 +3,10 @@
 from hybridsdk.datasets.adhoc import adhoc
 from hybridsdk.datasets.encoder import ColumnEncoder
 from hybridsdk.datasets.labelled import Dataset, as_dataset
+from hybridsdk.datasets.matrices import read_system
 from hybridsdk.datasets.named import NAMES, banknote, breast_cancer, iris, load_named
+from hybridsdk.datasets.qasm import read_feature_map
+from hybridsdk.datasets.qubo import read_qubo
 from hybridsdk.datasets.table import Table, read_table
 
 __all__ = [
@@ -17,5 +20,8 @@ __all__ = [
     "breast_cancer",
     "iris",
     "load_named",
+    "read_feature_map",
+    "read_qubo",
+    "read_system",
     "read_table",
 ]

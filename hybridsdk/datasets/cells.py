@@ -17,6 +17,7 @@ MAX_CELLS = 5 * 10**7
 SAMPLE_ROWS = 200
 """How many rows decide a file's separator and layout."""
 
+_ENCODINGS = "utf_8", "utf_16", "cp1252"  # a table has too few words to tell the others apart
 _SEPARATORS = "\t;|,"  # the comma last, since it also stands within numbers
 _OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".json", ".gz", ".zip", ".pdf"}
 
@@ -72,10 +73,10 @@ def read_text(
     from charset_normalizer import from_bytes
 
     data = read_bytes(path, limit)
-    found = from_bytes(data, cp_isolation=[encoding] if encoding else None).best()
+    found = from_bytes(data, cp_isolation=[encoding] if encoding else list(_ENCODINGS)).best()
     if found is None:
-        kind = f"text in the encoding {encoding!r}" if encoding else "text in a known encoding"
-        raise ValueError(f"{Path(path).name} is not {kind}")
+        tried = encoding or "UTF-8, UTF-16 or Windows-1252"
+        raise ValueError(f"{Path(path).name} is not text in {tried}; --encoding names another")
     return str(found), found.encoding
 
 

@@ -52,6 +52,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     columns_: list[Column]
+    notes_: list[str]
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self.columns_, self.notes_ = [], []

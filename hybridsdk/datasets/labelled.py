@@ -33,6 +33,8 @@ class Dataset:
     groups: NDArray[Any] | None
     target: str
     regression: bool
+    columns: tuple[str, ...] = ()
+    """All the columns of the table that it came from, in order."""
     notes: tuple[str, ...] = ()
     """What was skipped, dropped or taken for granted."""
 
@@ -73,7 +75,8 @@ def as_dataset(
     others = [name for name in table.columns if name not in dropped and name != group]
     if len(others) < 2 and not (others and target):
         raise ValueError(f"{table.source} needs a target and a feature, but has {quoted(others)}")
-    notes = [] if target else [f"Took the last column, {others[-1]!r}, as the target"]
+    notes = [] if table.has_header else ["Read no header, so the columns are numbered"]
+    notes += [] if target else [f"Took the last column, {others[-1]!r}, as the target"]
     target = others[-1] if target is None else table.find(target)
     chosen = list(dict.fromkeys(map(table.find, features)))
     if target == group or target in chosen:
@@ -109,7 +112,8 @@ def as_dataset(
     labels, regression = _target(y[kept], regression, notes)
     groups = None if group is None else _groups(table, group, kept)
     X = pd.DataFrame(columns)[kept]
-    return Dataset(table.source, X, labels, groups, target, regression, (*table.notes, *notes))
+    facts = tuple(table.columns), (*table.notes, *notes)
+    return Dataset(table.source, X, labels, groups, target, regression, *facts)
 
 
 def _not_a_feature(table: Table, name: str, alone: bool) -> str | None:

@@ -1,11 +1,12 @@
 """A user's table, whose columns are read as numbers or as text when they are asked for."""
 
+import copy
 import difflib
 import functools
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,12 @@ class Table:
         hint = f"did you mean {close[0]!r}?" if close else f"it has {quoted(names)}"
         raise ValueError(f"{self.source} has no column {name!r}; {hint}")
 
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """The columns that are keys of `names`, under their new names."""
+        other = copy.copy(self)
+        other.columns = {new: self.columns[old] for old, new in names.items()}
+        return other
+
     def is_numeric(self, name: str) -> bool:
         """Whether a column is mostly numbers. Codes such as 1A and 2B are not."""
         cells = [cell for cell in _spread(self.columns[name]) if not is_blank(cell)]
@@ -56,15 +63,15 @@ class Table:
         alike = len({unit for _, unit in found}) == 1
         return 2 * sum(alike or not unit or " " in text for text, unit in found) > len(cells)
 
-    def numbers(self, name: str) -> "pd.Series[float]":
-        """A column as floats, with NaN where a value is missing."""
+    def numbers(self, name: str, units: bool = True) -> "pd.Series[float]":
+        """A column as floats, with NaN where a value is missing. All may carry one unit."""
         cells = self.columns[name]
         values = self._plain(cells)
         if values is None:
             codes, distinct = pd.factorize(np.array(cells, dtype=object))
-            values = self._parsed(name, distinct.tolist())[codes]
+            values = self._parsed(name, distinct.tolist(), units)[codes]
         if np.isinf(values).any():
-            self._refuse(name, cells[np.isinf(values).argmax()], "is not a finite number")
+            self._refuse(name, cells[int(np.isinf(values).argmax())], "is not a finite number")
         return pd.Series(values, self.lines, name=name)
 
     def text(self, name: str) -> "pd.Series[Any]":
@@ -79,7 +86,7 @@ class Table:
     def _plain(self, cells: Sequence[Cell]) -> Floats | None:
         """The quick way, for a column that Python reads and that can mean nothing else."""
         sample = list(map(numeral, _spread(cells)))
-        if self._decimal == "," or ("." not in decimal_marks(sample) and self._usual_mark != "."):
+        if self._decimal == "," or ("." not in decimal_marks(sample) and self.decimal_mark != "."):
             return None
         try:
             values = np.array([cell if cell != "" else "nan" for cell in cells], dtype=np.float64)
@@ -87,17 +94,17 @@ class Table:
             return None
         return values
 
-    def _parsed(self, name: str, cells: list[Cell]) -> Floats:
+    def _parsed(self, name: str, cells: list[Cell], units: bool) -> Floats:
         numerals: dict[Cell, Numeral] = {}
         for cell in cells:
-            if found := numeral(cell):
+            if (found := numeral(cell)) and (units or not found.unit):
                 numerals[cell] = found
             elif not is_blank(cell):
                 self._refuse(name, cell, "is not a number, as the others are")
-        units = Counter(one.unit for one in numerals.values())
-        unit = max(units, key=units.__getitem__, default="")
+        counts = Counter(one.unit for one in numerals.values())
+        unit = max(counts, key=counts.__getitem__, default="")
         marks = decimal_marks(numerals.values())
-        mark = self._decimal or self._usual_mark
+        mark = self._decimal or self.decimal_mark
         if self._decimal is None and marks:
             mark = max(sorted(marks), key=lambda m: sum(m in n.values for n in numerals.values()))
         for cell, one in numerals.items():
@@ -117,7 +124,7 @@ class Table:
         return np.array([values.get(cell, np.nan) for cell in cells])
 
     @functools.cached_property
-    def _usual_mark(self) -> str | None:
+    def decimal_mark(self) -> str | None:
         """The decimal mark for a column that fits both: that of the others, if they agree."""
         if self._decimal:
             return self._decimal
@@ -166,8 +173,6 @@ def read_table(
     notes = list(grid.notes)
     if skipped := sorted(grid.rows.keys() - {layout.header, *layout.data}):
         notes.append(f"Skipped {counted('line', skipped)}, which held no data")
-    if layout.header is None and header is None:
-        notes.append("Found no header, so the columns are numbered; --header overrules")
     return Table(
         source,
         _columns(source, grid, layout.header, layout.data),
@@ -193,7 +198,7 @@ def counted(noun: str, items: Collection[Any]) -> str:
 def _columns(
     source: str, grid: Grid, header: int | None, lines: list[int]
 ) -> dict[str, Sequence[Cell]]:
-    """The columns that have a name or a value. One with no name is called `column N`."""
+    """The columns by name. One that has none is called `column N`."""
     rows = [grid.rows[line] for line in lines]
     titles = [] if header is None else [as_text(cell) for cell in grid.rows[header]]
     width = max(len(titles), *map(len, rows))
@@ -209,12 +214,14 @@ def _columns(
     padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in rows)
     columns: dict[str, Sequence[Cell]] = {}
     titles += [""] * (width - len(titles))
-    for title, cells in zip(titles, zip(*padded, strict=True), strict=True):
-        if title or cells.count("") < len(cells):
-            name = title or f"column {len(columns) + 1}"
-            if name in columns:
-                raise ValueError(f"{source}, line {header}: two columns are called {name!r}")
-            columns[name] = cells
+    found = list(zip(titles, zip(*padded, strict=True), strict=True))
+    used = [i for i, (title, cells) in enumerate(found) if title or cells.count("") < len(cells)]
+    start = 0 if grid.separator else used[0]  # a sheet's table may stand anywhere
+    for number, (title, cells) in enumerate(found[start : used[-1] + 1], 1):
+        name = title or f"column {number}"
+        if name in columns:
+            raise ValueError(f"{source}, line {header}: two columns are called {name!r}")
+        columns[name] = cells
     return columns
 
 

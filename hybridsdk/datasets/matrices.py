@@ -1,0 +1,85 @@
+"""Matrices and vectors from NumPy, Matrix Market and spreadsheet files."""
+
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from hybridsdk.datasets.cells import MAX_CELLS, PathLike, read_text
+from hybridsdk.datasets.table import Table, read_table
+
+MARKET_BANNER = "%%matrixmarket"
+_IMAGINARY = re.compile(r"\(?[-+\d.eE ]*[\d.][ij]\)?")
+
+
+def read_system(
+    matrix: PathLike, vector: PathLike, **options: Any
+) -> tuple[Any, NDArray[Any], list[str]]:
+    """A and b of Ax = b, and notes on the reading. `options` are those of `read_table`.
+
+    b may be a column or a row, or have a column for each right-hand side.
+    """
+    A, first = _read_array(matrix, options)
+    if first is not None and first.separator and first.decimal_mark != ".":
+        # Alone on its line, 1,5 could be two numbers. Beside such a matrix, it is one.
+        options = {**options, "separator": first.separator, "decimal": first.decimal_mark}
+    b, second = _read_array(vector, options)
+    if sparse.issparse(b):
+        if b.shape[0] * b.shape[1] > MAX_CELLS:
+            raise ValueError(f"{Path(vector).name} has more than the limit of {MAX_CELLS:,} cells")
+        b = b.toarray()
+    if b.ndim == 2 and (b.shape[1] == 1 or (len(b) == 1 and A.shape[:1] != (1,))):
+        b = b.ravel()
+    tables = filter(None, (first, second))
+    return A, b, [f"{one.source}: {note}" for one in tables for note in one.notes]
+
+
+def parse_market(source: str, text: str) -> Any:
+    """A Matrix Market file's matrix, sparse if it lists coordinates."""
+    from scipy.io import mminfo, mmread
+
+    data = "".join(f"{line.strip()}\n" for line in text.splitlines() if line.strip()).encode()
+    try:
+        rows, columns, entries, form, _, symmetry = mminfo(io.BytesIO(data))
+        # The reader sets memory aside for all that the header promises.
+        if entries > len(data) or not rows * columns:
+            raise ValueError(f"its header promises {entries:,} entries in {rows} by {columns}")
+        matrix = mmread(io.BytesIO(data), spmatrix=False)
+    except (ValueError, OverflowError, RuntimeError) as error:
+        raise ValueError(f"{source} cannot be read as Matrix Market: {error}") from None
+    if form == "coordinate" and len(np.unique(np.c_[matrix.coords], axis=0)) < matrix.nnz:
+        hint = "" if symmetry == "general" else f"; a {symmetry} file lists one triangle only"
+        raise ValueError(f"{source} gives an entry twice{hint}")
+    return matrix
+
+
+def _read_array(path: PathLike, options: dict[str, Any]) -> tuple[Any, Table | None]:
+    source, suffix = Path(path).name, Path(path).suffix.lower()
+    if suffix == ".npy":
+        try:
+            array = np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-untyped-call]
+        except (ValueError, SyntaxError) as error:
+            raise ValueError(f"{source} cannot be read as an array of numbers: {error}") from None
+        return np.asarray(array), None
+    if suffix in (".mtx", ".mm"):
+        return parse_market(source, read_text(path)[0]), None
+    table = read_table(path, **options)
+    array = np.column_stack([_column(table, name) for name in table.columns])
+    if np.isnan(array).any():
+        row, column = np.argwhere(np.isnan(array))[0]
+        raise ValueError(f"{source}, line {table.lines[row]}, column {column + 1}: no number")
+    return array, table
+
+
+def _column(table: Table, name: str) -> NDArray[Any]:
+    cells = [str(cell) for cell in table.columns[name]]
+    if not any(cell[-1:] in "ij)" and _IMAGINARY.fullmatch(cell) for cell in cells):
+        return table.numbers(name, units=False).to_numpy()
+    try:
+        return np.array([complex(cell.replace(" ", "").replace("i", "j")) for cell in cells])
+    except ValueError:
+        raise ValueError(f"{table.source}, {name!r}: write complex numbers as 1.5-2j") from None
