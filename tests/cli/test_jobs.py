@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from hybridsdk import HybridError, Scheduler
-from hybridsdk.cli.jobs import app
+from hybridsdk.cli import app
 from hybridsdk.plugin import Unavailable
 from hybridsdk.scheduler.upkeep import Upkeep
 from tests.scheduler.conftest import service  # noqa: F401
@@ -13,7 +13,7 @@ from tests.scheduler.toys import kernel_job, wait_until
 
 
 def jobs(*arguments, code=0):
-    result = CliRunner().invoke(app, list(arguments), catch_exceptions=False)
+    result = CliRunner().invoke(app, ["jobs", *arguments], catch_exceptions=False)
     assert result.exit_code == code, result.output
     return result
 
@@ -57,7 +57,7 @@ def test_jobs_are_listed_whole(ids):
         (ids[2], 2, "unfinished", "queued", "toy:a", 250),
         (ids[3], 2, "unfinished", "queued", "toy:a", 250),
     ]
-    lines = jobs().stdout.splitlines()[1:]
+    lines = jobs().stdout.splitlines()
     assert all(job_id in line for job_id, line in zip(ids, lines, strict=True))
 
 
@@ -92,8 +92,8 @@ def test_one_refusal_does_not_stop_the_other_cancellations(provider, ids):
 
 def test_cancelling_needs_jobs_that_exist(ids):
     jobs("cancel", code=2)
-    assert "no job 'nope'" in jobs("cancel", ids[2], "nope", code=1).stderr
-    assert "no run 9" in jobs("cancel", "--run", "9", code=1).stderr
+    assert "no job 'nope'" in jobs("cancel", ids[2], "nope", code=2).stderr
+    assert "no run 9" in jobs("cancel", "--run", "9", code=2).stderr
     assert listing("state")[2:] == [("queued",)] * 2
 
 
@@ -110,7 +110,7 @@ def test_a_waiting_process_learns_of_a_cancellation(provider):
 def test_pruning_keeps_what_a_rerun_needs_unless_told(ids):
     assert json.loads(jobs("prune", "--json").stdout) == {"pruned": [1]}
     assert "may still be queued" in jobs("prune", "--run", "2", code=1).stderr
-    assert "no run 1" in jobs("prune", "--run", "1", code=1).stderr
+    assert "no run 1" in jobs("prune", "--run", "1", code=2).stderr
     assert listing("run") == [(2,)] * 3
     jobs("prune", "--run", "2", "--force")
     assert listing() == []

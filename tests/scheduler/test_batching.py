@@ -9,7 +9,7 @@ from hybridsdk.scheduler.cache import RowCache
 from hybridsdk.scheduler.cost import metering
 from hybridsdk_native.gate import NativeSimulator
 from hybridsdk_neal import NealBackend
-from tests.scheduler.toys import Sampler, exact_kernel, kernel_job, rows
+from tests.scheduler.toys import Sampler, exact_kernel, kernel_job, overlaps, rows
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -56,7 +56,7 @@ def test_600_rows_hold_one_batch_in_memory_at_a_time():
 
     backend = Watchful(max_rows=20_000)
     X = np.random.default_rng(0).uniform(0, 1, (600, 8))
-    result = Scheduler(gate=backend, cache_bytes=0).run(KernelJob("zz", X, shots=4))
+    result = Scheduler(gate=backend, cache_bytes=0).run(overlaps(X, shots=4))
     assert len(backend.calls) == 9
     assert backend.executions == 600 * 599 // 2 * 4
     assert (result.matrix == 1).all()
@@ -80,8 +80,8 @@ def test_when_the_third_submission_fails_the_first_two_are_not_run_again(metered
 def test_a_seeded_pair_is_measured_once_whatever_job_it_is_in():
     backend, X = Sampler(), rows(8)
     scheduler = Scheduler(gate=backend)
-    scheduler.run(KernelJob("zz", X, shots=20, seed=1))
-    part = KernelJob("zz", X[[5, 1]], X[[0, 7, 2]], shots=20, seed=1)
+    scheduler.run(overlaps(X, shots=20, seed=1))
+    part = overlaps(X[[5, 1]], X[[0, 7, 2]], shots=20, seed=1)
     assert scheduler.plan(part).executions == scheduler.run(part).usage.executions == 0
     assert backend.executions == 28 * 20
     assert scheduler.run(part.replace(shots=21)).usage.executions == 6 * 21

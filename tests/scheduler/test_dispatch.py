@@ -11,7 +11,7 @@ from hybridsdk.scheduler import dispatch, waiting
 from hybridsdk.scheduler.upkeep import Upkeep
 from hybridsdk_native.gate import NativeSimulator
 from hybridsdk_scipy import ScipySolver
-from tests.scheduler.toys import Sampler, exit_code, kernel_job, rows
+from tests.scheduler.toys import Sampler, exit_code, kernel_job, overlaps, rows
 
 JOB = kernel_job(seed=5)
 EXECUTIONS = 15 * 50
@@ -172,7 +172,7 @@ def test_a_device_that_was_sent_nothing_does_not_bind_the_rerun(service):
 
 @pytest.mark.parametrize("warm", ["first try", "rerun"])
 def test_a_cache_that_differs_between_tries_repeats_no_queued_row(service, warm):
-    part = KernelJob("zz", JOB.X[:4], shots=50, seed=5)
+    part = overlaps(JOB.X[:4], shots=50, seed=5)
     schedulers = {name: Scheduler(gate=service.gate()) for name in ("first try", "rerun")}
     with schedulers[warm].resumable(lambda: "unrelated"):
         schedulers[warm].run(part)

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hybridsdk import HybridError, KernelJob, QuboJob, Scheduler
+from hybridsdk import HybridError, QuboJob, Scheduler
 from hybridsdk.scheduler.journal import FORMAT, Journal
 from hybridsdk.scheduler.upkeep import Upkeep
-from tests.scheduler.toys import exit_code, kernel_job
+from tests.scheduler.toys import exit_code, kernel_job, overlaps
 
 
 def stored_run(service, journal):
@@ -19,7 +19,7 @@ def stored_run(service, journal):
     X = np.array([[3.0, 3.1, 3.2, 3.3], [3.2, 3.0, 3.1, 3.1], [2.9, 3.3, 3.0, 3.2]])
     with scheduler.resumable(lambda: {"X": X, "C": 1.5}) as run:
         tuned = run.remember("tuned", lambda: float(np.random.default_rng().random()))
-        kernel = scheduler.run(KernelJob("zz", X, shots=20))
+        kernel = scheduler.run(overlaps(X, shots=20))
         return tuned, kernel, scheduler.run(QuboJob(np.diag([-1, 2])))
 
 

@@ -28,15 +28,20 @@ from hybridsdk.plugin import (
 from hybridsdk_native.gate import NativeSimulator
 
 FORK = multiprocessing.get_context("fork")
+PLAIN = {"estimator": "overlap", "mitigation": False, "blocks": 1, "diagnosis": False}
+"""A kernel's options for one circuit a pair of rows, and nothing else."""
 
 
 def rows(count, seed=0):
-    """Rows wide enough that their kernel takes one circuit a pair."""
     return np.random.default_rng(seed).uniform(2.9, 3.3, (count, 4))
 
 
+def overlaps(X, Y=None, *, shots, seed=None):
+    return KernelJob("zz", X, Y, shots=shots, seed=seed, **PLAIN)
+
+
 def kernel_job(count=6, *, shots=50, seed=None, data=0):
-    return KernelJob("zz", rows(count, data), shots=shots, seed=seed)
+    return overlaps(rows(count, data), shots=shots, seed=seed)
 
 
 def exact_kernel(X):
