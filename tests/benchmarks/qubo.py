@@ -106,7 +106,7 @@ def our_time(Q, target, **settings):
     """Time to target, from at least ten calls, and more while hits are too few to count on."""
     scheduler, times, energies, samples = Scheduler(anneal="native"), [], [], []
     scheduler.run(QuboJob(Q, **settings))
-    while len(times) < 10 or sum(times) < (0.3 if hits(energies, target).sum() >= 10 else 3):
+    while len(times) < 10 or sum(times) < (0.3 if hits(energies, target).sum() >= 40 else 3):
         start = time.perf_counter()
         result = scheduler.run(QuboJob(Q, seed=len(times), **settings))
         times.append(time.perf_counter() - start)

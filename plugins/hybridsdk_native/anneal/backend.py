@@ -19,7 +19,7 @@ from hybridsdk.plugin import (
 )
 from hybridsdk_native.anneal.dense import DenseRoute
 from hybridsdk_native.anneal.route import Route
-from hybridsdk_native.anneal.schedule import stages, temperature_range
+from hybridsdk_native.anneal.schedule import plan_schedule
 from hybridsdk_native.anneal.sparse import SparseRoute
 
 _STAGE_SECONDS = 0.05  # compiled code cannot hear Ctrl-C, so it returns this often
@@ -31,7 +31,9 @@ class NativeAnnealer(AnnealBackend):
     """Simulated annealing in Numba. Each read ends with a descent over flips and pairs."""
 
     class Options(BackendOptions):
-        sweeps: PositiveInt = Field(250, description="sweeps a read, unless the job sets them")
+        sweeps: PositiveInt | None = Field(
+            None, description="sweeps a read, unless the job sets them; else from the problem"
+        )
 
     options: Options
     capabilities = AnnealCapabilities(default_reads=32)
@@ -60,23 +62,23 @@ def pick_route(matrix: QuboMatrix, reads: int) -> Route:
     return SparseRoute(matrix)
 
 
-def anneal(route: Route, variables: int, reads: int, sweeps: int, seed: int) -> Bits:
+def anneal(route: Route, variables: int, reads: int, sweeps: int | None, seed: int) -> Bits:
     """Every random number is tied to a group of reads, so threads cannot change the result."""
     random = np.random.default_rng(seed)
     shape = math.ceil(max(reads, 2) / route.group), route.group, variables
     groups = random.integers(2, size=shape, dtype=np.uint8)
     bits = groups.reshape(-1, variables)
 
-    # The first two reads begin as the local minima that set the temperatures.
+    # The first two reads begin as the local minima that set the schedule.
     costs = [route.quench(group) for group in groups[: math.ceil(2 / route.group)]]
-    hot, cold = temperature_range(costs[0], disputed=bits[0] != bits[1])
+    schedule = plan_schedule(costs[0], bits[0] != bits[1], sweeps)
 
     groups = groups[: math.ceil(reads / route.group)]
-    longest = math.ceil(_STAGE_SECONDS / route.sweep_seconds)
-    for temperatures in stages(hot, cold, sweeps, longest):
-        sweeps -= len(temperatures)
+    left = schedule.sweeps
+    for temperatures in schedule.stages(math.ceil(_STAGE_SECONDS / route.sweep_seconds)):
+        left -= len(temperatures)
         seeds = random.bit_generator.random_raw(len(groups))
-        _run_stage(route, groups, temperatures, seeds, descend=not sweeps)
+        _run_stage(route, groups, temperatures, seeds, descend=not left)
     return bits[:reads]
 
 

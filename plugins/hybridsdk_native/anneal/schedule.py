@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,23 +11,49 @@ from numpy.typing import NDArray
 from hybridsdk.plugin import Floats
 
 _LEG_RATIO = 40
+_FEWEST_SWEEPS, _MOST_SWEEPS = 50, 250  # unless the caller sets them
 
 
-def temperature_range(costs: Floats, disputed: NDArray[np.bool_]) -> tuple[float, float]:
-    """The first and last temperature, from the costs of the flips out of one local minimum.
+@dataclass(frozen=True)
+class Schedule:
+    """Cooling in legs. The fall within a leg is linear, which suits a problem of one scale.
 
-    `disputed` marks the variables in which the other minimum differs.
+    From leg to leg it is geometric, which gives each of several scales its share of the sweeps.
+    """
+
+    hot: float
+    cold: float
+    sweeps: int
+
+    def stages(self, longest: int) -> Iterator[Floats]:
+        """Every sweep's temperature, in runs of at most `longest`."""
+        legs = min(_legs(self.hot, self.cold), self.sweeps)
+        for leg in range(legs):
+            shares = leg / legs, (leg + 1) / legs
+            top, bottom = (self.hot ** (1 - share) * self.cold**share for share in shares)
+            count = (self.sweeps + leg) // legs
+            for done in range(0, count, longest):
+                steps = np.arange(done + 1, min(done + longest, count) + 1)
+                yield top + (bottom - top) / count * steps
+
+
+def plan_schedule(costs: Floats, disputed: NDArray[np.bool_], sweeps: int | None) -> Schedule:
+    """A schedule from the costs of the flips out of one local minimum.
+
+    `disputed` marks the variables in which the other minimum differs. They are the hard part of
+    the problem; the rest are mostly settled already.
     """
     uphill = costs > sys.float_info.min
     costs, contested = costs[uphill], costs[uphill & disputed]
-    if not len(costs):
-        return 1.0, 1.0  # a plateau, which any temperature crosses
-    # Heat has to melt the disputed variables. The others are mostly settled already.
-    hot = max(_typical(contested) / 4, _typical(costs) / 12)
-    # By the end, even the cheapest tenth of the flips should be frozen out.
-    tenth = len(costs) // 10
-    costs.partition(tenth)
-    return hot, float(costs[tenth]) / 20
+    hot = cold = 1.0  # for a plateau, which any temperature crosses
+    if len(costs):
+        hot = max(_typical(contested) / 4, _typical(costs) / 12)
+        # By the end, even the cheapest tenth of the flips should be frozen out.
+        tenth = len(costs) // 10
+        costs.partition(tenth)
+        cold = float(costs[tenth]) / 20
+    needed = (_FEWEST_SWEEPS + int(np.count_nonzero(disputed))) * _legs(hot, cold)
+    return Schedule(hot, cold, sweeps or min(needed, _MOST_SWEEPS))
 
 
 def _typical(costs: Floats) -> float:
@@ -34,16 +61,5 @@ def _typical(costs: Floats) -> float:
     return float((costs / costs.sum() * costs).sum())
 
 
-def stages(hot: float, cold: float, sweeps: int, longest: int) -> Iterator[Floats]:
-    """Every sweep's temperature, in runs of at most `longest`.
-
-    Cooling is in legs. The fall within a leg is linear, which suits a problem of one scale; from
-    leg to leg it is geometric, which gives each of several scales its share of the sweeps.
-    """
-    span = math.log(hot) - math.log(cold)
-    legs = min(max(math.ceil(span / math.log(_LEG_RATIO)), 1), sweeps)
-    for leg in range(legs):
-        top, bottom = (hot * math.exp(-span * end / legs) for end in (leg, leg + 1))
-        count = (sweeps + leg) // legs
-        for done in range(0, count, longest):
-            yield top + (bottom - top) / count * np.arange(done + 1, min(done + longest, count) + 1)
+def _legs(hot: float, cold: float) -> int:
+    return max(math.ceil(math.log(hot, _LEG_RATIO) - math.log(cold, _LEG_RATIO)), 1)

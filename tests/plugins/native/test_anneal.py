@@ -14,7 +14,7 @@ from hybridsdk import HybridError, QuboJob, Scheduler
 from hybridsdk.plugin import QuboRequest
 from hybridsdk_native.anneal import NativeAnnealer, backend
 from hybridsdk_native.anneal.dense import DenseRoute
-from hybridsdk_native.anneal.schedule import stages
+from hybridsdk_native.anneal.schedule import Schedule, plan_schedule
 from hybridsdk_native.anneal.sparse import SparseRoute
 
 both_routes = pytest.mark.parametrize("route", [DenseRoute, SparseRoute])
@@ -39,7 +39,7 @@ def lowest_energy(Q):
     return energies(Q, all_states(len(Q))).min()
 
 
-def anneal(route, Q, reads=32, sweeps=250, seed=0):
+def anneal(route, Q, reads=32, sweeps=None, seed=0):
     return backend.anneal(route(Q), len(Q), reads, sweeps, seed)
 
 
@@ -197,12 +197,17 @@ def test_a_large_sparse_qubo_stays_sparse():
 @pytest.mark.parametrize("sweeps", [1, 2, 7, 300])
 @pytest.mark.parametrize("cold", [0.1, 1e-20])
 def test_stages_cool_through_exactly_the_sweeps_asked_for(sweeps, cold):
-    parts = list(stages(1.0, cold, sweeps, longest=4))
+    parts = list(Schedule(1.0, cold, sweeps).stages(longest=4))
     temperatures = np.concatenate(parts)
     assert len(temperatures) == sweeps
     assert max(map(len, parts)) <= 4
     assert (np.diff(temperatures) < 0).all()
     assert temperatures[-1] == pytest.approx(cold)
+
+
+def test_default_sweeps_grow_with_the_disputed_variables_up_to_a_limit():
+    plans = [plan_schedule(np.ones(999), np.arange(999) < count, None) for count in (0, 60, 500)]
+    assert [plan.sweeps for plan in plans] == [50, 110, 250]
 
 
 def test_sweeps_come_from_the_job_or_else_the_options():
