@@ -10,10 +10,13 @@ from .jobs.feature_maps import CircuitMap as CircuitMap
 from .jobs.feature_maps import PauliMap as PauliMap
 from .jobs.hhl import HHLJob as HHLJob
 from .jobs.hhl import ToleranceMissed as ToleranceMissed
+from .jobs.kernel import ConcentratedKernel as ConcentratedKernel
 from .jobs.kernel import KernelJob as KernelJob
 from .jobs.qubo import QuboJob as QuboJob
+from .jobs.tomography import TomographyJob as TomographyJob
 from .kernels.classical import LinearKernel as LinearKernel
 from .kernels.classical import RbfKernel as RbfKernel
+from .kernels.projected import ProjectedKernel as ProjectedKernel
 from .kernels.quantum import QuantumKernel as QuantumKernel
 from .scheduler.cost import metering as metering
 from .scheduler.scheduler import Scheduler as Scheduler
@@ -22,5 +25,7 @@ from .svm.methods.anneal import Anneal as Anneal
 from .svm.methods.classical import Classical as Classical
 from .svm.methods.least_squares import HHL as HHL
 from .svm.methods.least_squares import LeastSquares as LeastSquares
+from .svm.model_file import load as load
+from .svm.model_file import save as save
 from .svm.regressor import HybridSVR as HybridSVR
 from .svm.settings import Tuning as Tuning

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridsdk.arrays import Floats, real_array, whole_number
+from hybridsdk.arrays import Floats, Indices, real_array, whole_number
 from hybridsdk.jobs.base import Job, Result
 from hybridsdk.jobs.gram import Gram
 
@@ -119,6 +119,11 @@ class SvmDual(Problem):
             upper=np.where(two_sided | (targets > 0), penalties, 0.0),
             shape=targets.shape,
         )
+
+    def subset(self, rows: Indices) -> "SvmDual":
+        """The dual of some of the rows."""
+        targets, penalties = self.targets[rows], self.penalties[rows]
+        return SvmDual(self.gram.subset(rows), targets, penalties, epsilon=self.epsilon)
 
     def objective(self, x: Floats, outputs: Floats) -> float:
         """The value at `x`, whose `outputs` are `K @ x`."""

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -38,11 +39,20 @@ def _content(circuit: QuantumCircuit) -> Iterator[bytes]:
     for instruction in circuit.data:
         wires = [index[bit] for bit in (*instruction.qubits, *instruction.clbits)]
         if instruction.is_standard_gate():
-            yield f"{instruction.name}{wires}{[str(p) for p in instruction.params]}".encode()
+            yield f"{instruction.name}{wires}{[*map(_angle, instruction.params)]}".encode()
         else:
             yield f"{instruction.name}{wires}".encode()
             yield from _operation_content(instruction.operation)
     yield b"end"
+
+
+def _angle(value: Any) -> str:
+    """Qiskit prints both `a / -(b * c)` and `a / -b * c` as the latter, so text is not enough."""
+    text = str(value)
+    if "/-" not in text and "**" not in text:
+        return text
+    names = sorted(value.parameters, key=str)
+    return f"{text}={value.bind_all({name: 1 / (1.7 + i) for i, name in enumerate(names)})}"
 
 
 def _operation_content(operation: Operation) -> Iterator[bytes]:

@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from contextlib import ExitStack
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self
@@ -18,6 +19,7 @@ from hybridsdk.jobs.usage import Usage
 from hybridsdk.kernels.base import Kernel
 from hybridsdk.kernels.choice import as_kernel
 from hybridsdk.kernels.classical import PrecomputedKernel
+from hybridsdk.kernels.quantum import QuantumKernel
 from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.seeds import derive_seed
 from hybridsdk.svm.basis import plan_tiles, tiles
@@ -90,6 +92,15 @@ class HybridSVM(BaseEstimator, ABC):  # type: ignore[misc]
         rows = None if predict is None or self._precomputed else model._rows(predict)
         return model._fitting(data, scheduler, model._seed(scheduler)).plan(rows)
 
+    def plan_prediction(self, X: ArrayLike) -> Usage:
+        """The most that the fitted model would use to predict `X`. Spends nothing."""
+        check_is_fitted(self)
+        rows = self._rows(X)
+        if self.kernel_ is None:
+            return Usage()
+        rows, support = self.scaling_(rows), self.scaling_(self.support_vectors_)
+        return plan_tiles(self.kernel_, rows, support).as_task("prediction")
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self._precomputed
@@ -109,7 +120,8 @@ class HybridSVM(BaseEstimator, ABC):  # type: ignore[misc]
         return isinstance(self.kernel, str) and self.kernel == "precomputed"
 
     def _scheduler(self) -> Scheduler:
-        scheduler = self.scheduler or getattr(self.kernel, "scheduler", None) or Scheduler()
+        own = self.scheduler or getattr(self.kernel, "scheduler", None)
+        scheduler = own or Scheduler.default()
         if not isinstance(scheduler, Scheduler):
             raise TypeError(f"scheduler must be a Scheduler, got {scheduler!r}")
         return scheduler
@@ -123,7 +135,8 @@ class HybridSVM(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _training_data(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> TrainingData:
         # A failed refit must not leave the old coefficients beside the new data's attributes.
-        self.__dict__.pop("dual_coef_", None)
+        for name in ("dual_coef_", "columns_", "provenance_"):
+            self.__dict__.pop(name, None)
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
         if self._precomputed and X.shape[0] != X.shape[1]:
             raise ValueError(f"a precomputed kernel must be square, got shape {X.shape}")
@@ -179,7 +192,7 @@ class HybridSVM(BaseEstimator, ABC):  # type: ignore[misc]
         self._warn()
 
     def _warn(self) -> None:
-        if self.negative_eigenvalue_ and not hasattr(self.kernel_, "shots"):
+        if self.negative_eigenvalue_ and not isinstance(self.kernel_, QuantumKernel):
             warnings.warn(
                 f"the kernel matrix has eigenvalue {self.negative_eigenvalue_:.4g}, so it was "
                 "repaired: training and prediction use its positive semidefinite part",
@@ -205,9 +218,13 @@ class HybridSVM(BaseEstimator, ABC):  # type: ignore[misc]
         if kernel is None or not len(self.support_):
             return outputs + rows[:, self.support_] @ self.dual_coef_.T
         rows = self.scaling_(rows)
-        scheduler = getattr(kernel, "scheduler", None) or Scheduler()
-        with scheduler.resumable(lambda: (kernel, self.anchors_, rows)) as run:
-            run.reserve(lambda: plan_tiles(kernel, rows, self.scaling_(self.support_vectors_)))
+        with ExitStack() as stack:
+            if isinstance(kernel, QuantumKernel):
+                scheduler = kernel.scheduler or Scheduler.default()
+                run = stack.enter_context(
+                    scheduler.resumable(lambda: (kernel, self.anchors_, rows))
+                )
+                run.reserve(lambda: self.plan_prediction(X))
             for tile in tiles(len(rows), len(self.support_)):
                 values = kernel.between(kernel.describe(rows[tile]), self.anchors_)
                 outputs[tile] += values @ self.dual_coef_.T

@@ -14,7 +14,7 @@ from hybridsdk.jobs.usage import Usage
 from hybridsdk.kernels.base import Kernel
 from hybridsdk.kernels.quantum import QuantumKernel
 from hybridsdk.seeds import derive_seed
-from hybridsdk.svm.basis import MAX_DENSE_ROWS, build_basis, plan_basis, stratified_sample
+from hybridsdk.svm.basis import build_basis, choose_landmarks, plan_basis, stratified_sample
 from hybridsdk.svm.settings import Encoder, Trial, Tuning
 from hybridsdk.svm.tasks import Task
 from hybridsdk.svm.training import Split, Trainer, stand_in_gram
@@ -43,7 +43,7 @@ class Search:
 class Tuner:
     """Scores settings on folds of the training rows. `final` is the trainer of the final fit."""
 
-    def __init__(self, search: Search, final: Trainer) -> None:
+    def __init__(self, search: Search, final: Trainer, landmarks: int | None = None) -> None:
         tuning, kernel = search.tuning, search.encoder.kernel
         self._search, self._final = search, final
         rows = stratified_sample(
@@ -51,6 +51,10 @@ class Tuner:
         )
         self._X, self._task = search.X[rows], search.task.subset(rows)
         self._splits = restrict(search.splits, rows)
+        marks_seed = derive_seed(final.seed, "marks")
+        self._landmarks = choose_landmarks(self._task.strata, landmarks, marks_seed)
+        # The best C falls about as the root of the number of rows, so a sample needs a larger one.
+        self._boost = float(np.sqrt(len(search.X) / len(rows)))
         self._scorer = make_scorer(self._task, self._X, search.scoring)
 
         qubits = self._angle_count = 0
@@ -68,7 +72,8 @@ class Tuner:
         """The first stage's trials, grouped by kernel matrix. The very first is the default."""
         search, tuning = self._search, self._search.tuning
         scales = search.encoder.default_scales() if tuning.scales is None else tuning.scales
-        Cs = [C * search.task.unit for C in tuning.Cs] if search.C is None else [search.C]
+        unit = search.task.unit / self._boost
+        Cs = [C * unit for C in tuning.Cs] if search.C is None else [search.C]
         balances = [True, False] if search.may_balance and search.task.skewed else [False]
         angles = None
         if tuning.start == "random" and self._angle_count:
@@ -109,7 +114,7 @@ class Tuner:
             return Usage()
         trial = self.dearest
         rounds = tuning.max_iter if self._angle_count else 0
-        kernel = plan_basis(self._kernel(trial), self._scaled(trial), None)
+        kernel = plan_basis(self._kernel(trial), self._scaled(trial), self._landmarks)
         trains = [train for train, _ in self._splits]
         fit = self._trainer.plan(self._task, stand_in_gram(len(self._X), None), 1e-3, trains)
         usage = sum(
@@ -148,7 +153,7 @@ class Tuner:
         gram, scored = self._gram(trials[0]), []
         for trial in dict.fromkeys(self._served(trial, gram) for trial in trials):
             task = self._task.balanced() if trial.balanced else self._task
-            outputs = self._trainer.held_out(task, gram, trial.C, self._splits)
+            outputs = self._trainer.held_out(task, gram, trial.C * self._boost, self._splits)
             folds = [(test, out) for (_, test), out in zip(self._splits, outputs, strict=True)]
             scores = [score for fold in folds if not np.isnan(score := self._scorer(*fold))]
             loss = float(np.mean([task.loss(*fold) for fold in folds]))
@@ -157,13 +162,11 @@ class Tuner:
 
     def _served(self, trial: Trial, gram: Gram) -> Trial:
         """The trial, with a C that the final method could not serve lowered to one that it can."""
-        total = len(self._search.X)
-        unlimited = np.isinf(self._final.method.max_condition) or total > MAX_DENSE_ROWS
-        if unlimited or self._search.C is not None:
+        if np.isinf(self._final.method.max_condition) or self._search.C is not None:
             return trial
         task = self._task.balanced() if trial.balanced else self._task
         root = np.sqrt(task.weights)
-        norm = float((np.abs(gram.dense()) @ root * root).max()) * total / len(gram)
+        norm = float((np.abs(gram.dense()) @ root * root).max()) * self._boost**2
         return replace(trial, C=min(trial.C, self._final.method.largest_penalty(norm)))
 
     def _align(self, trial: Trial) -> Trial:
@@ -177,13 +180,11 @@ class Tuner:
         )
 
     def _gram(self, trial: Trial) -> Gram:
-        return build_basis(self._kernel(trial), self._scaled(trial), None).gram
+        return build_basis(self._kernel(trial), self._scaled(trial), self._landmarks).gram
 
     def _scaled(self, trial: Trial) -> Floats:
         return self._search.encoder.scaling(trial)(self._X)
 
     def _kernel(self, trial: Trial) -> Kernel:
         kernel = self._search.encoder.kernel_for(trial)
-        if self._simulated and isinstance(kernel, QuantumKernel):
-            return kernel.exact_on(self._trainer.scheduler)
-        return kernel
+        return kernel.simulated_on(self._trainer.scheduler) if self._simulated else kernel

@@ -17,7 +17,7 @@ from hybridsdk.plugin import (
     SolverCapabilities,
     SvmDual,
 )
-from hybridsdk_scipy.interior import solve_dual
+from hybridsdk_scipy.dual import solve_dual
 
 
 class ScipySolver(ClassicalSolver):

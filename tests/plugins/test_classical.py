@@ -50,8 +50,7 @@ def test_minimisation_keeps_the_best_point_within_its_limit(method):
     few = scheduler.run(Minimization(bowl, np.zeros(3), max_evaluations=3))
     assert (len(seen), few.converged) == (3, False)
     assert min(seen) == bowl(few.x)
-    np.testing.assert_allclose(
-        scheduler.run(Minimization(bowl, [0] * 3)).x, [1, -2, 0.5], atol=1e-2
-    )
+    many = scheduler.run(Minimization(bowl, np.zeros(3)))
+    np.testing.assert_allclose(many.x, [1, -2, 0.5], atol=1e-2)
     assert scheduler.run(Minimization(bowl, np.zeros(3), target=1.0)).converged
     assert seen[-1] <= 1 < seen[-2]

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 from hybridsdk.algorithms.protocol import Algorithm, Batch
-from hybridsdk.algorithms.qubo.moves import Moves, offer_moves
-from hybridsdk.arrays import Bits
+from hybridsdk.algorithms.qubo.moves import Moves, offer_moves, slopes_and_room, worst_violators
+from hybridsdk.arrays import Bits, Floats, Indices
 from hybridsdk.backends.capabilities import AnnealCapabilities
 from hybridsdk.backends.requests import QuboRequest
 from hybridsdk.errors import Unsuitable
@@ -17,6 +17,8 @@ from hybridsdk.seeds import derive_seed
 
 # After a round that finds nothing, moves get shorter. From 1 down, each one alone is a gain.
 _STRETCHES = (3.0, 1.5, 1.0, 0.5, 0.25, 0.1)
+_WORKING_SET = 1024
+_ROUNDS_A_SET = 10
 
 
 def anneal_duals(
@@ -39,8 +41,8 @@ def anneal_duals(
         if not offers:
             break
         requests = [
-            QuboRequest(moves.qubo, reads, derive_seed(job.seed, i, number), job.sweeps)
-            for i, moves in offers
+            QuboRequest(moves.qubo, reads, derive_seed(job.seed, number), job.sweeps)
+            for _, moves in offers
         ]
         answers = yield Batch(requests) if number else Batch(requests, later, note=note)
         for (i, moves), answer in zip(offers, answers, strict=True):
@@ -49,43 +51,72 @@ def anneal_duals(
 
 
 class _Descent:
-    """One dual on its way down. It changes only by samples that lower the objective."""
+    """One dual on its way down. It changes only by samples that lower the objective.
+
+    In a large dual, rounds draw on a working set. The other rows are brought up to date, and the
+    gap is measured, only when that set is renewed, so a round's cost does not grow with the rows.
+    """
 
     def __init__(self, problem: SvmDual, job: AnnealedDualJob, moves: int) -> None:
-        self._problem, self._job, self._moves = problem, job, moves
-        self._x, self._outputs = np.zeros(problem.shape), np.zeros(problem.shape)
-        self._gap = problem.gap(self._x, self._outputs)
+        self._whole, self._job, self._moves = problem, job, moves
+        self._x = np.zeros(problem.shape)
         self._rounds: list[Round] = []
-        self._failures = 0
+        self._objective, self._failures = 0.0, 0
         # Every row may need moving some times over, and a round moves only so many.
         self.max_rounds = job.max_rounds or 200 + 25 * len(self._x) // moves
+        self._renew()
 
     def offer(self) -> Moves | None:
         """The next round's moves, or None if there is to be no other."""
         spent = len(self._rounds) == self.max_rounds or self._failures == len(_STRETCHES)
-        if spent or self._gap <= self._job.tolerance:
+        if not spent and self._gap > self._job.tolerance:
+            x, stretch = self._x[self._rows], _STRETCHES[self._failures]
+            moves = offer_moves(self._part, x, self._outputs, self._moves, self._job.bits, stretch)
+            if moves is not None:
+                return moves
+        if not self._age:
             return None
-        stretch = _STRETCHES[self._failures]
-        return offer_moves(
-            self._problem, self._x, self._outputs, self._moves, self._job.bits, stretch
-        )
+        self._renew()
+        return self.offer()
 
     def take(self, moves: Moves, samples: Bits) -> None:
-        problem, energies = self._problem, qubo_energies(moves.qubo, samples)
+        energies = qubo_energies(moves.qubo, samples)
         # A move and its reverse cancel, but only to within rounding.
         accepted = bool(energies.min() < -1e-13 * np.abs(moves.qubo.diagonal()).max())
         self._failures = 0 if accepted else self._failures + 1
         if accepted:
+            self._objective -= float(energies.min())
             step = moves.step(samples[energies.argmin()])
-            rows, step = moves.rows[step != 0], step[step != 0]
-            moved = (self._x[rows] + step).clip(problem.lower[rows], problem.upper[rows])
-            self._x[rows] = np.where(np.abs(moved) > 1e-12 * np.abs(step), moved, 0.0)
-            self._outputs += problem.gram.times(step, rows)
-            self._gap = problem.gap(self._x, self._outputs)
+            self._apply(moves.rows[step != 0], step[step != 0])
+        if self._age and (not accepted or self._age == _ROUNDS_A_SET):
+            self._renew()
         kept = (moves.qubo, samples) if self._job.keep_qubos else (None, None)
-        objective = -problem.objective(self._x, self._outputs)
-        self._rounds.append(Round(len(moves.qubo), accepted, objective, self._gap, *kept))
+        self._rounds.append(Round(len(moves.qubo), accepted, self._objective, self._gap, *kept))
 
     def solution(self) -> AnnealedDual:
+        if self._age:
+            self._renew()
         converged = self._gap <= self._job.tolerance
         return AnnealedDual(self._x, self._gap, converged, tuple(self._rounds))
+
+    def _apply(self, rows: Indices, step: Floats) -> None:
+        part, places = self._part, self._rows[rows]
+        moved = (self._x[places] + step).clip(part.lower[rows], part.upper[rows])
+        self._x[places] = np.where(np.abs(moved) > 1e-12 * np.abs(step), moved, 0.0)
+        self._outputs += part.gram.times(step, rows)
+        if part is self._whole:
+            self._gap = part.gap(self._x, self._outputs)
+        else:
+            self._age += 1
+
+    def _renew(self) -> None:
+        whole, support = self._whole, np.flatnonzero(self._x)
+        outputs = whole.gram.times(self._x[support], support)
+        self._gap, self._age = whole.gap(self._x, outputs), 0
+        self._rows, self._part = np.arange(len(outputs)), whole
+        if len(outputs) > 4 * _WORKING_SET:
+            self._rows = worst_violators(
+                *slopes_and_room(whole, self._x, outputs), _WORKING_SET // 2
+            )
+            self._part = whole.subset(self._rows)
+        self._outputs = outputs[self._rows]

@@ -45,15 +45,8 @@ def offer_moves(
     A move reaches `stretch` times as far as would be best for it alone. Such moves pay only
     together, when their effects on the model cancel, and finding those sets is the annealer's work.
     """
-    gradient, epsilon = outputs - problem.targets, problem.epsilon or 0.0
-    # The objective has a kink at zero, so a multiplier stops there before it changes sign.
-    room = np.array([np.where(x < 0, 0, problem.upper) - x, x - np.where(x > 0, 0, problem.lower)])
-    slope = gradient + np.array(
-        [np.where(x < 0, -epsilon, epsilon), np.where(x > 0, epsilon, -epsilon)]
-    )
-    room[room <= _NO_ROOM * np.abs(x).max()] = 0
-
-    rows = _worst_violators(slope, room, 2 * count)
+    slope, room = slopes_and_room(problem, x, outputs)
+    rows = worst_violators(slope, room, 2 * count)
     kernel = problem.gram.subset(rows).dense()
     slope, room = slope.take(rows, 1), room.take(rows, 1)
     pairs, forth, back = _pair_up(kernel, slope, room, count, stretch, bits > 1)
@@ -70,7 +63,19 @@ def offer_moves(
     return Moves(rows, raised, lowered, sizes, _qubo(kernel, raised, lowered, sizes, slopes))
 
 
-def _worst_violators(slope: Floats, room: Floats, count: int) -> Indices:
+def slopes_and_room(problem: SvmDual, x: Floats, outputs: Floats) -> tuple[Floats, Floats]:
+    """For each multiplier going up, then going down: the objective's slope, and the way free."""
+    gradient, epsilon = outputs - problem.targets, problem.epsilon or 0.0
+    # The objective has a kink at zero, so a multiplier stops there before it changes sign.
+    room = np.array([np.where(x < 0, 0, problem.upper) - x, x - np.where(x > 0, 0, problem.lower)])
+    slope = gradient + np.array(
+        [np.where(x < 0, -epsilon, epsilon), np.where(x > 0, epsilon, -epsilon)]
+    )
+    room[room <= _NO_ROOM * np.abs(x).max()] = 0
+    return slope, room
+
+
+def worst_violators(slope: Floats, room: Floats, count: int) -> Indices:
     """The rows that most want to rise and those that most want to fall, by turns."""
     costs = np.where(room > 0, slope * [[1], [-1]], np.inf)
     best = np.argpartition(costs, min(count, costs.shape[1]) - 1)[:, :count]

@@ -1,0 +1,97 @@
+"""The SVM dual by an augmented Lagrangian with semismooth Newton steps.
+
+With the kernel factored to rank r, a step is one pass over the factor and an r by r solve to which
+only the rows near the margin contribute. So the whole is linear in the rows.
+"""
+
+import numpy as np
+from scipy import linalg, optimize
+
+from hybridsdk.plugin import FactoredGram, Floats, Solution, SvmDual, spans
+
+_GAP = 1e-5
+_MAX_STAGES = 14
+_MAX_STEPS = 60
+_SHARPENING = 4.0
+_ROWS_A_PRODUCT = 4096
+
+
+def solve_dual(problem: SvmDual) -> Solution:
+    factor = _factor(problem)
+    # The primal's unknowns are a weight a column and the bias; `errors` are targets less outputs.
+    weights, errors = np.zeros(factor.shape[1]), problem.targets - problem.targets.mean()
+    x, sharpness = np.zeros(problem.shape), problem.penalties / (errors.std() or 1.0)
+    for _ in range(_MAX_STAGES):
+        x = _Stage(problem, factor, x, sharpness).minimise(weights, errors)
+        balanced = abs(x.sum()) <= 1e-7 * np.abs(x).sum()
+        if balanced and problem.gap(x, factor @ (x @ factor)) <= _GAP:
+            return Solution(x)
+        sharpness = sharpness * _SHARPENING
+    return Solution(x, converged=False)
+
+
+def _factor(problem: SvmDual) -> Floats:
+    if isinstance(problem.gram, FactoredGram):
+        return problem.gram.factor
+    lower, pivots, rank, _ = linalg.lapack.dpstrf(problem.gram.dense(), lower=1)
+    return np.ascontiguousarray(np.tril(lower)[np.argsort(pivots), :rank])
+
+
+class _Stage:
+    """The primal with its hinge rounded off around the multipliers `centre`."""
+
+    def __init__(self, problem: SvmDual, factor: Floats, centre: Floats, sharpness: Floats) -> None:
+        self._problem, self._factor = problem, factor
+        self._centre, self._sharpness = centre, sharpness
+        self._dead_zone = sharpness * (problem.epsilon or 0.0)
+
+    def minimise(self, weights: Floats, errors: Floats) -> Floats:
+        """Move `weights` and `errors` to the minimum, in place, and return the multipliers there."""
+        x = self._multipliers(errors)
+        pull = x @ self._factor
+        for _ in range(_MAX_STEPS):
+            descent = np.append(pull - weights, x.sum())
+            step = linalg.cho_solve(linalg.cho_factor(self._hessian(x)), descent)
+            if descent @ step <= 1e-17 * abs(x @ self._problem.targets):
+                break
+            change = self._factor @ step[:-1] + step[-1]
+            length = self._step_length(weights, step[:-1], errors, change)
+            weights += length * step[:-1]
+            errors -= length * change
+            before, x = x, self._multipliers(errors)
+            moved = np.flatnonzero(x != before)
+            for rows in (moved[span] for span in spans(len(moved), _ROWS_A_PRODUCT)):
+                pull += (x[rows] - before[rows]) @ self._factor[rows]
+            if length == 0:
+                break
+        return x
+
+    def _multipliers(self, errors: Floats) -> Floats:
+        free = self._centre + self._sharpness * errors
+        if self._problem.epsilon:
+            free -= free.clip(-self._dead_zone, self._dead_zone)
+        return free.clip(self._problem.lower, self._problem.upper)
+
+    def _hessian(self, x: Floats) -> Floats:
+        inside = np.flatnonzero((self._problem.lower < x) & (x < self._problem.upper) & (x != 0))
+        hessian = np.eye(self._factor.shape[1] + 1)
+        # With no row on the margin the bias has no curvature, and the line search decides.
+        hessian[-1, -1] = 0.0 if len(inside) else self._sharpness.mean()
+        for rows in (inside[span] for span in spans(len(inside), _ROWS_A_PRODUCT)):
+            part = np.column_stack([self._factor[rows], np.ones(len(rows))])
+            part *= np.sqrt(self._sharpness[rows, None])
+            hessian += part.T @ part
+        hessian[np.diag_indices_from(hessian)] *= 1 + 1e-13  # so that rounding leaves it positive
+        return hessian
+
+    def _step_length(self, weights: Floats, step: Floats, errors: Floats, change: Floats) -> float:
+        def slope(length: float) -> float:
+            x = self._multipliers(errors - length * change)
+            return float((weights + length * step) @ step - x @ change)
+
+        if slope(0.0) >= 0:
+            return 0.0
+        end = 1.0
+        while slope(end) < 0:
+            end *= 2
+        return float(optimize.brentq(slope, 0.0, end, xtol=1e-14, rtol=1e-6, disp=False))
