@@ -19,7 +19,9 @@ class Rows:
 
     def __init__(self, circuit: QuantumCircuit, values: Floats) -> None:
         self.count = len(values)
-        self._columns = dict(zip(circuit.parameters, values.T.tolist(), strict=True))
+        # By name, as templates are equal: a cached block may hold an equal circuit's parameters.
+        names = [parameter.name for parameter in circuit.parameters]
+        self._columns = dict(zip(names, values.T.tolist(), strict=True))
         self._known: dict[ParameterExpression, Floats] = {}
 
     def evaluate(self, angle: ParameterExpression | float) -> Floats:
@@ -27,9 +29,9 @@ class Rows:
         if not (isinstance(angle, ParameterExpression) and angle.parameters):
             return np.full(self.count, float(angle))
         if angle not in self._known:
-            names = list(angle.parameters)
-            rows = zip(*(self._columns[name] for name in names), strict=True)
-            bound = [angle.bind_all(dict(zip(names, row, strict=True))) for row in rows]
+            used = list(angle.parameters)
+            rows = zip(*(self._columns[parameter.name] for parameter in used), strict=True)
+            bound = [angle.bind_all(dict(zip(used, row, strict=True))) for row in rows]
             self._known[angle] = np.real(bound).astype(float)
         return self._known[angle]
 

@@ -6,6 +6,7 @@ module, and no other, reaches into it.
 """
 
 import os
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -57,11 +58,12 @@ class Connection:
         self, action: str, work: Callable[[], Output], unknown: type[HybridError] = HybridError
     ) -> Output:
         """`work()`, or the error that says whether to try again. `unknown` is for the rest."""
+        handling = sys.exception()
         try:
             self._refresh_token()
             return work()
         except Exception as error:
-            kind, reason = _diagnose(error, unknown)
+            kind, reason = _diagnose(error, handling, unknown)
         for secret in (self._account.token, getattr(self._tokens, "access_token", None)):
             if secret and secret.strip():
                 reason = reason.replace(secret.strip(), "***")
@@ -111,9 +113,12 @@ class Connection:
                 self._tokens.request_time = 0  # after a failure it would sleep for a minute
 
 
-def _diagnose(error: BaseException, unknown: type[HybridError]) -> tuple[type[HybridError], str]:
+def _diagnose(
+    error: BaseException, handling: BaseException | None, unknown: type[HybridError]
+) -> tuple[type[HybridError], str]:
+    """The kind of error and its reason, by its causes, short of the one that the caller had."""
     cause: BaseException | None = error
-    while cause is not None:
+    while cause is not None and cause is not handling:
         if isinstance(cause, HybridError):
             return type(cause), str(cause)
         if isinstance(cause, _Answered | ApiException):

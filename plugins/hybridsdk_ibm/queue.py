@@ -189,9 +189,8 @@ class IbmQueue(Queue[SampleRequest, Bits]):
         return connection.call(action, lambda: question(connection.api))
 
     def _open_device(self) -> Any:
-        devices = [
-            one for one in self._link.connection.api.list_backends() if one.get("class") != "mock"
-        ]
+        connection = self._link.connection
+        devices = [one for one in connection.api.list_backends() if one.get("class") != "mock"]
         name = self._backend.target
         if name is None:
             online = [one for one in devices if one["status"]["name"] == "online"]
@@ -202,7 +201,8 @@ class IbmQueue(Queue[SampleRequest, Bits]):
             raise Unavailable(
                 f"this instance has no {name!r}; it has: {', '.join(names) or 'none'}"
             )
-        device = self._link.connection.service.backend(name)
+        connection.api.backend_configuration(name)  # `backend` would hide an error in this
+        device = connection.service.backend(name)
         device.properties()  # the client would otherwise fetch these later, outside `call`
         return device
 

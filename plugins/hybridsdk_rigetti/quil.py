@@ -4,7 +4,7 @@ from qiskit import QuantumCircuit
 
 from hybridsdk.plugin import Unsuitable
 
-GATES = {"rx": "RX", "ry": "RY", "rz": "RZ", "h": "H", "cx": "CNOT", "cz": "CZ"}
+GATES = {"rx": "RX", "ry": "RY", "rz": "RZ", "x": "X", "h": "H", "cx": "CNOT", "cz": "CZ"}
 """Equal in both languages, global phase included. pyQuil mishandles modifiers and `DEFGATE`."""
 REGISTER = "ro"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridsdk.plugin import Bits, HybridError, Seeds, Unavailable, after_fork
+from hybridsdk.plugin import Bits, HybridError, Seeds, Unavailable, after_fork, derive_seed
 from hybridsdk_rigetti import exchange
 from hybridsdk_rigetti.quil import REGISTER
 
@@ -42,7 +42,7 @@ class Server:
     def run(self, programs: Iterable[str], shots: int, seeds: Seeds) -> Bits:
         """Each program's readout register, shaped (programs, shots, bits)."""
         runs = (
-            (quil, REGISTER, shots, int(seed) % 2**32)
+            (quil, REGISTER, shots, derive_seed(int(seed)) % 2**32)
             for quil, seed in zip(programs, seeds, strict=True)
         )
         answer = self._exchange(self._timeout, runs)
