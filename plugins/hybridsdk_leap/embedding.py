@@ -2,9 +2,12 @@
 
 import functools
 import hashlib
+import itertools
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+import dwave.graphs
 import minorminer
 import numpy as np
 from cachetools import LRUCache
@@ -23,28 +26,38 @@ _FEW_NEIGHBOURS = 6
 
 
 class _Cliques(busgraph_cache):  # type: ignore[misc]
-    """Ocean keeps cliques on disk inside the Python environment, which may be read-only."""
+    """Held in memory. Ocean would write them into the Python environment, if it is writable."""
 
     def _fetch_cache(self, dirname: str, compute: Callable[[], Any], **options: Any) -> Any:
-        try:
-            return super()._fetch_cache(dirname, compute, **options)
-        except OSError:
-            return compute()
+        return compute()
+
+
+def _without_dead_couplers(lattice: Any, working: Any) -> Any:
+    """The lattice less one qubit of each coupler that does not work.
+
+    Ocean routes cliques round dead qubits in a second. Dead couplers slow it down tens of times,
+    for a clique that is only a few variables larger.
+    """
+    dead = [pair for pair in lattice.edges if not working.has_edge(*pair)]
+    counts, sound = Counter(itertools.chain(*dead)), lattice.copy()
+    for pair in dead:
+        if sound.has_edge(*pair):
+            sound.remove_node(max(pair, key=counts.__getitem__))
+    return sound
 
 
 class Embedder:
     """Embeds QUBOs in one chip's graph, and remembers the outcome for each pattern of couplers."""
 
-    def __init__(self, graph: Any) -> None:
-        self._graph = graph
-        self._qubits = sorted(graph)
-        self._cliques = _Cliques(graph)
+    def __init__(self, properties: dict[str, Any]) -> None:
+        topology, self._qubits = properties["topology"], sorted(properties["qubits"])
+        family = getattr(dwave.graphs, f"{topology['type']}_graph")
+        build = functools.partial(family, *topology["shape"], node_list=self._qubits)
+        self._graph = build(edge_list=[tuple(pair) for pair in properties["couplers"]])
+        self._cliques = _Cliques(_without_dead_couplers(build(), self._graph))
+        self.largest_clique = len(self._cliques.largest_clique())
         self._known: LRUCache[Any, Chains | None] = LRUCache(64)
         self._lock = ForkSafeLock()
-
-    @functools.cached_property
-    def largest_clique(self) -> int:
-        return len(self._cliques.largest_clique())
 
     def chains(self, matrix: QuboMatrix, seconds: float) -> Chains:
         """The qubits of each variable. A heuristic search, if one is needed, takes `seconds`."""

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import dwave.graphs
 import numpy as np
 from dwave.cloud.coders import encode_problem_as_qp
 from dwave.cloud.solver import StructuredSolver
@@ -24,11 +23,8 @@ class Chip:
     def __init__(self, description: Any) -> None:
         self.ocean = StructuredSolver(None, description)
         properties = self.ocean.properties
-        topology, qubits = properties["topology"], properties["qubits"]
-        lattice = getattr(dwave.graphs, f"{topology['type']}_graph")
-        pairs = [tuple(pair) for pair in properties["couplers"]]
-        self.embedder = Embedder(lattice(*topology["shape"], node_list=qubits, edge_list=pairs))
-        shape = (max(qubits) + 1,) * 2
+        self.embedder = Embedder(properties)
+        pairs, shape = properties["couplers"], (max(properties["qubits"]) + 1,) * 2
         upper = sparse.csr_array((np.ones(len(pairs)), tuple(np.transpose(pairs))), shape=shape)
         self.couplers = upper + upper.T
 

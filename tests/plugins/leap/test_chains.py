@@ -1,5 +1,7 @@
 """Embedding and unembedding, against Ocean's own."""
 
+import itertools
+
 import dimod
 import numpy as np
 import pytest
@@ -106,9 +108,18 @@ def test_variables_without_couplers_do_not_count_towards_the_clique():
     assert {len(chain) for chain in chains[100:]} == {1}
 
 
-def test_cliques_are_found_when_their_cache_cannot_be_written(monkeypatch, tmp_path):
+@pytest.mark.parametrize(("family", "size"), [("pegasus", 6), ("zephyr", 4)])
+def test_cliques_avoid_dead_qubits_and_couplers(family, size, monkeypatch):
     from hybridsdk_leap.embedding import Embedder
 
-    (tmp_path / "file").touch()
-    monkeypatch.setattr("homebase.user_data_dir", lambda *_: str(tmp_path / "file" / "cache"))
-    assert Embedder(graphs.pegasus_graph(6)).largest_clique == 60
+    monkeypatch.delattr("homebase.user_data_dir")  # where Ocean would write them
+    chip, rng = getattr(graphs, f"{family}_graph")(size), np.random.default_rng(0)
+    chip.remove_nodes_from(rng.choice(list(chip), 5).tolist())
+    chip.remove_edges_from(rng.choice(list(chip.edges), 10).tolist())
+    topology = {"type": family, "shape": [size]}
+    embedder = Embedder({"topology": topology, "qubits": list(chip), "couplers": chip.edges})
+    assert embedder.largest_clique > 40
+    for variables in (20, embedder.largest_clique):
+        chains = dict(enumerate(embedder.chains(dense(variables), 1)))
+        pairs = list(itertools.combinations(range(variables), 2))
+        assert embedding.is_valid_embedding(chains, pairs, chip)
