@@ -89,8 +89,8 @@ def _print(result: "HHLResult") -> None:
         side = f" for b{k + 1}" * (len(solutions) > 1)
         columns[f"x{side}"] = [f"{value:.8g}" for value in x]
         if result.standard_error is not None:
-            errors = result.standard_error.reshape(solutions.T.shape)[:, k]
-            columns[f"standard error{side}"] = [f"{error:.2g}" for error in errors]
+            spreads = result.standard_error.reshape(solutions.T.shape)[:, k]
+            columns[f"standard error{side}"] = [f"{spread:.2g}" for spread in spreads]
     numbers = map(str, range(1, len(result.x) + 1))
     output.print_table(["Row", *columns], zip(numbers, *columns.values(), strict=True))
 

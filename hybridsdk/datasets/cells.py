@@ -17,7 +17,8 @@ MAX_CELLS = 5 * 10**7
 SAMPLE_ROWS = 200
 """How many rows decide a file's separator and layout."""
 
-_ENCODINGS = "utf_8", "utf_16", "cp1252"  # a table has too few words to tell the others apart
+# A table has too few words to tell other encodings apart.
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "cp1252"
 _SEPARATORS = "\t;|,"  # the comma last, since it also stands within numbers
 _OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".parquet", ".json", ".gz", ".zip", ".pdf"}
 
@@ -70,20 +71,23 @@ def read_text(
     path: PathLike, encoding: str | None = None, limit: int = MAX_BYTES
 ) -> tuple[str, str]:
     """A file's text, and the name of its encoding."""
-    from charset_normalizer import from_bytes
+    import chardet
 
     data = read_bytes(path, limit)
-    found = from_bytes(data, cp_isolation=[encoding] if encoding else list(_ENCODINGS)).best()
-    if found is None:
-        tried = encoding or "UTF-8, UTF-16 or Windows-1252"
-        raise ValueError(f"{Path(path).name} is not text in {tried}; --encoding names another")
-    return str(found), found.encoding
+    encoding = (
+        encoding
+        or (chardet.detect(data, max_bytes=limit, include_encodings=_ENCODINGS)["encoding"])
+    )
+    try:
+        return data.decode(encoding or "utf-8").removeprefix("\N{BOM}"), encoding or "utf-8"
+    except (UnicodeError, LookupError) as error:
+        raise ValueError(f"{Path(path).name} is not text that can be read: {error}") from None
 
 
 def _read_delimited(path: Path, encoding: str | None, separator: str | None) -> Grid:
     text, found = read_text(path, encoding)
     notes = []
-    if encoding is None and not found.startswith(("ascii", "utf")):
+    if encoding is None and not found.lower().startswith("utf"):
         notes.append(f"Read the text as {found}; --encoding overrules")
     if separator is not None and len(separator) != 1:
         raise ValueError(f"the separator must be one character, got {separator!r}")

@@ -71,7 +71,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """A sentence for each column of `X` in which `transform` fills values in."""
         notes = []
         for column, part in zip(self.columns_, self._encoded(X), strict=True):
-            if count := np.isnan(part[:, 0]).sum():
+            if count := int(np.isnan(part[:, 0]).sum()):
                 where = f"value{'s' * (count > 1)} of {column.name!r}"
                 notes.append(
                     f"Filled {count} missing {where} with the training median, {column.fill[0]:g}"

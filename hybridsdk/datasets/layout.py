@@ -41,7 +41,7 @@ def find_layout(grid: Grid, header: bool | None = None, names: Collection[str] =
     if header is not False:
         top = sample.naming(names) or sample.header()
         if top is None and (header or sample.starts_with_names()):
-            top = sample.first_full
+            top = sample.first
     lines = [line for line in grid.rows if top is None or line > top]
     lines = list(itertools.dropwhile(lambda line: sample.is_preamble(line, top), lines))
     while len(lines) > 1 and sample.is_footer(grid.rows[lines[-1]]):
@@ -61,7 +61,9 @@ class _Sample:
         body = [row for row in rows.values() if 2 * _filled(row) > self._usual]
         self._columns = list(itertools.zip_longest(*body[len(body) // 2 :], fillvalue=""))
         self.numeric = [i for i, cells in enumerate(self._columns) if _leaning(cells) > 0]
-        self.first_full = next(line for line, row in rows.items() if _filled(row) >= self._usual)
+        # The first line with a cell for each column, or for each but an unnamed index.
+        enough = self._usual - 1 if self._usual > 3 else self._usual
+        self.first = next(line for line, row in rows.items() if _filled(row) >= enough)
 
     def naming(self, names: Collection[str]) -> int | None:
         """The first line that has most of `names`."""
@@ -74,7 +76,7 @@ class _Sample:
     def header(self) -> int | None:
         """Of the lines of words above the data, the one with the most different ones."""
         if not self.numeric:
-            return None if self.starts_with_data() else self._fullest()
+            return None if self.starts_with_data() else self.first
         above = itertools.takewhile(
             lambda line: _filled(self._rows[line]) < self._usual or self._leaning(line) <= 0,
             self._rows,
@@ -98,14 +100,13 @@ class _Sample:
 
     def starts_with_data(self) -> bool:
         """For a table of text alone: whether most of its first row comes again below."""
-        first = self._fullest()
-        below = [row for line, row in self._rows.items() if line > first]
-        columns = zip(self._rows[first], itertools.zip_longest(*below), strict=False)
+        below = [row for line, row in self._rows.items() if line > self.first]
+        columns = zip(self._rows[self.first], itertools.zip_longest(*below), strict=False)
         return 2 * sum(cell in column for cell, column in columns) > self._usual
 
     def starts_with_names(self) -> bool:
         """Whether a first row of numbers names the columns, as 0, 1, 2 or wavelengths do."""
-        row = self._rows[self.first_full]
+        row = self._rows[self.first]
         cells = [as_text(cell) for cell in row if cell != ""]
         if len(self._rows) < 10 or not self.numeric:
             return False
@@ -115,6 +116,7 @@ class _Sample:
                 return True
         return any(
             i not in self.numeric
+            and not is_blank(row[i])
             and min(Counter(column).values()) > 2
             and sum(other[i : i + 1] == [row[i]] for other in self._rows.values()) == 1
             for i, column in enumerate(self._columns[: len(row)])
@@ -127,8 +129,10 @@ class _Sample:
         if header is None:
             return 2 * _filled(self._rows[line]) <= self._usual and self._leaning(line) <= 0
         cells = self._numeric_cells(self._rows[line])
-        words = sum(not is_blank(cell) for cell in cells)
-        return words > 1 and not any(map(numeral, cells))
+        if any(map(numeral, cells)) or all(map(is_blank, cells)):
+            return False
+        # A row of data with a bad number still has a label that other rows have.
+        return not any(cell and cell in column for cell, column in self._text_cells(line))
 
     def is_footer(self, row: list[Cell]) -> bool:
         """Whether a last row is a total, or a remark under the table."""
@@ -138,10 +142,9 @@ class _Sample:
             return False
         return bool(_TOTAL.fullmatch(as_text(first))) or (_filled(row) == 1 and self._usual > 2)
 
-    def _fullest(self) -> int:
-        """The first line with a cell for each column, or each but an unnamed index."""
-        enough = self._usual - 1 if self._usual > 3 else self._usual
-        return next(line for line, row in self._rows.items() if _filled(row) >= enough)
+    def _text_cells(self, line: int) -> list[tuple[Cell, tuple[Cell, ...]]]:
+        pairs = enumerate(zip(self._rows[line], self._columns, strict=False))
+        return [pair for i, pair in pairs if i not in self.numeric]
 
     def _numeric_cells(self, row: list[Cell]) -> list[Cell]:
         return [row[i] for i in self.numeric if i < len(row)]

@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from hybridsdk.datasets.cells import MAX_CELLS, PathLike, read_text
-from hybridsdk.datasets.table import Table, read_table
+from hybridsdk.datasets.table import Table, quoted, read_table
 
 MARKET_BANNER = "%%matrixmarket"
 _IMAGINARY = re.compile(r"\(?[-+\d.eE ]*[\d.][ij]\)?")
+
+_WHOLE, _REAL = r"[-+]?\d+", r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
+_FIELDS = {"pattern": [], "integer": [_WHOLE], "complex": [_REAL, _REAL]}
 
 
 def read_system(
@@ -26,7 +29,7 @@ def read_system(
     A, first = _read_array(matrix, options)
     if first is not None and first.separator and first.decimal_mark != ".":
         # Alone on its line, 1,5 could be two numbers. Beside such a matrix, it is one.
-        options = {**options, "separator": first.separator, "decimal": first.decimal_mark}
+        options = {**options, "separator": first.separator}
     b, second = _read_array(vector, options)
     if sparse.issparse(b):
         if b.shape[0] * b.shape[1] > MAX_CELLS:
@@ -42,12 +45,22 @@ def parse_market(source: str, text: str) -> Any:
     """A Matrix Market file's matrix, sparse if it lists coordinates."""
     from scipy.io import mminfo, mmread
 
-    data = "".join(f"{line.strip()}\n" for line in text.splitlines() if line.strip()).encode()
+    lines = {number: " ".join(line.split()) for number, line in enumerate(text.splitlines(), 1)}
+    data = "".join(f"{line}\n" for line in lines.values() if line).encode()
     try:
-        rows, columns, entries, form, _, symmetry = mminfo(io.BytesIO(data))
-        # The reader sets memory aside for all that the header promises.
-        if entries > len(data) or not rows * columns:
-            raise ValueError(f"its header promises {entries:,} entries in {rows} by {columns}")
+        rows, columns, entries, form, field, symmetry = mminfo(io.BytesIO(data))
+        if form == "array" and symmetry != "general":
+            entries = rows * (rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2
+        # SciPy would read 1,5 as 1, and fill a triangle that is cut short with zeros.
+        entry = re.compile(
+            " ".join([_WHOLE] * 2 * (form == "coordinate") + _FIELDS.get(field, [_REAL]))
+        )
+        body = [(number, line) for number, line in lines.items() if line and line[0] != "%"][1:]
+        for number, line in body:
+            if not entry.fullmatch(line):
+                raise ValueError(f"line {number}, {line[:40]!r}, is not an entry of {field} type")
+        if len(body) != entries or not rows * columns:
+            raise ValueError(f"it has {len(body):,} entries, but its header says {entries:,}")
         matrix = mmread(io.BytesIO(data), spmatrix=False)
     except (ValueError, OverflowError, RuntimeError) as error:
         raise ValueError(f"{source} cannot be read as Matrix Market: {error}") from None
@@ -61,13 +74,16 @@ def _read_array(path: PathLike, options: dict[str, Any]) -> tuple[Any, Table | N
     source, suffix = Path(path).name, Path(path).suffix.lower()
     if suffix == ".npy":
         try:
-            array = np.lib.format.open_memmap(path, mode="r")  # type: ignore[no-untyped-call]
+            return np.asarray(np.lib.format.open_memmap(path, mode="r")), None
         except (ValueError, SyntaxError) as error:
             raise ValueError(f"{source} cannot be read as an array of numbers: {error}") from None
-        return np.asarray(array), None
     if suffix in (".mtx", ".mm"):
         return parse_market(source, read_text(path)[0]), None
     table = read_table(path, **options)
+    if options.get("header") is None and any(map(_IMAGINARY.fullmatch, table.columns)):
+        table = read_table(path, **options | {"header": False})  # complex numbers, not names
+    if table.has_header:
+        table.notes.append(f"Took {quoted(table.columns, 3)} as a header")
     array = np.column_stack([_column(table, name) for name in table.columns])
     if np.isnan(array).any():
         row, column = np.argwhere(np.isnan(array))[0]

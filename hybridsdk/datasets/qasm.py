@@ -29,8 +29,8 @@ def read_feature_map(path: PathLike, trainable: Collection[str] | None = None) -
     if trainable is None:
         trainable = [name for name in inputs if _TRAINABLE.match(name)]
         trainable = trainable if len(trainable) < len(inputs) else []
-    if unused := [name for name in (*inputs, *trainable) if not circuit.has_parameter(name)]:
-        raise ValueError(f"{source}: no gate uses the input {unused[0]!r}")
+    if unknown := set(trainable) - set(inputs):
+        raise ValueError(f"{source} has no input {min(unknown)!r}")
 
     # Qiskit orders parameters by name, which puts x10 before x2.
     features = [name for name in inputs if name not in trainable]
@@ -56,9 +56,9 @@ def _parsed(source: str, text: str) -> tuple[Any, list[str]]:
     try:
         with contextlib.redirect_stderr(complaints):
             program = openqasm3.parse(text)
-        if (program.version or "3").startswith("2"):
-            raise ValueError("it is OpenQASM 2, which has no inputs")
         sizes = [s.size for s in program.statements if isinstance(s, ast.QubitDeclaration)]
+        if not all(isinstance(size, ast.IntegerLiteral | None) for size in sizes):
+            raise ValueError("a register's size must be a plain number")
         if sum(getattr(size, "value", 1) for size in sizes) > MAX_FEATURES:
             raise ValueError(f"it has more than {MAX_FEATURES} qubits")
         circuit = qiskit_qasm3_import.convert(program)

@@ -55,7 +55,8 @@ def read_qubo(path: PathLike, format: str | None = None) -> QuboFile:
             size, nodes, couplers = map(int, counts)
             return QuboFile(_entries(source, rest, size, nodes + couplers, 0), format)
         case counts if _are_counts(counts, 2):
-            return _edge_list(source, _entries(source, rest, *map(int, counts), 1), format)
+            size, count = map(int, counts)
+            return _edge_list(source, _entries(source, rest, size, count, 1), format)
     raise ValueError(
         f"{source}, line {number}: expected `p qubo 0 N NODES COUPLERS`, `N ENTRIES` or a Matrix "
         f"Market banner, got {first[:40]!r}"

@@ -141,8 +141,11 @@ class Table:
 
     def _refuse(self, name: str, cell: Cell, problem: str, advice: str = "") -> NoReturn:
         line = self.lines[list(self.columns[name]).index(cell)]
+        where = f"column {name!r}" if self.has_header else name
+        if not self.has_header and line == self.lines[0]:
+            advice = advice or "correct it, or say --header if this line names the columns"
         raise CellError(
-            f"{self.source}, line {line}, column {name!r}: {as_text(cell)[:60]!r} {problem}; "
+            f"{self.source}, line {line}, {where}: {as_text(cell)[:60]!r} {problem}; "
             + (advice or "correct it")
         )
 
@@ -173,6 +176,8 @@ def read_table(
     notes = list(grid.notes)
     if skipped := sorted(grid.rows.keys() - {layout.header, *layout.data}):
         notes.append(f"Skipped {counted('line', skipped)}, which held no data")
+    if layout.header and header is None and any(map(numeral, grid.rows[layout.header])):
+        notes.append(f"Took line {layout.header} as the header; --no-header overrules")
     return Table(
         source,
         _columns(source, grid, layout.header, layout.data),

@@ -12,6 +12,7 @@ import numpy as np
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import (
     CircuitInstruction,
+    Gate,
     Parameter,
     ParameterExpression,
     ParameterVector,
@@ -102,7 +103,10 @@ def _built(body: dict[str, Any], parameters: Sequence[Parameter]) -> QuantumCirc
         elif "matrix" in gate:
             operation = UnitaryGate(gate["matrix"])
         else:
-            operation = _built(gate["circuit"], parameters).to_gate()
+            # Not to_gate(), which rewrites the angles and so changes their rounding.
+            inner = _built(gate["circuit"], parameters)
+            operation = Gate("defined", inner.num_qubits, list(inner.parameters))
+            operation.definition = inner
         circuit.append(operation, gate["on"])
     return circuit
 
@@ -131,13 +135,15 @@ def _evaluated(steps: list[Any], parameters: Sequence[Parameter]) -> Any:
     for step in steps:
         if isinstance(step, list):
             stack.append(parameters[step[0]])
-        elif not isinstance(step, str):
-            stack.append(step if isinstance(step, complex) else float(step))
+        elif isinstance(step, int | float | complex):
+            stack.append(step)
         elif step in _UNARY:
             stack.append(getattr(ParameterExpression, _UNARY[step])(stack.pop()))
         else:
             right, left = stack.pop(), stack.pop()
-            stack.append(_BINARY[step](left, right))
+            # Between plain integers, a power could take for ever.
+            plain = isinstance(left, int) and isinstance(right, int)
+            stack.append(_BINARY[step](float(left) if plain else left, right))
     (value,) = stack
     return value
 
