@@ -1,7 +1,6 @@
 """Recognises a request in a later process, where its floats may differ in their last digits."""
 
 import functools
-import re
 import types
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +19,7 @@ from hybridsdk.seeds import mix
 
 _TOLERANCE = 1e-9  # of an array's norm
 _PROJECTIONS = 3
-_DECIMAL = re.compile(r"\d+\.\d+(?:e[-+]?\d+)?|\d+e[-+]?\d+")
+_PROBES = 0.61, 0.93
 
 
 @dataclass(frozen=True)
@@ -104,8 +103,8 @@ def _read(circuit: QuantumCircuit, words: list[str], numbers: list[complex]) -> 
             words.append(instruction.name)
             for value in instruction.params:
                 if isinstance(value, ParameterExpression):
-                    words.append(_DECIMAL.sub("#", str(value)))
-                    numbers += map(float, _DECIMAL.findall(str(value)))
+                    words.append(f"{sorted(map(str, value.parameters))}")
+                    numbers += _probed(value)
                 else:
                     numbers.append(value)
         elif isinstance(instruction.operation, UnitaryGate):
@@ -115,6 +114,13 @@ def _read(circuit: QuantumCircuit, words: list[str], numbers: list[complex]) -> 
         else:
             words.append(_opaque(instruction.operation))
     words.append(")")
+
+
+def _probed(expression: ParameterExpression) -> list[complex]:
+    """An expression's values at fixed points, since its text holds rounded coefficients."""
+    names = sorted(expression.parameters, key=str)
+    points = ({name: probe / (1 + i) for i, name in enumerate(names)} for probe in _PROBES)
+    return [expression.bind_all(point) for point in points]
 
 
 def _opaque(operation: Operation) -> str:

@@ -36,7 +36,7 @@ def test_a_journal_of_format_1_is_resumed(service):
     tuned, kernel, qubo = stored_run(service, "old.sqlite")
     assert tuned == float(stored)
     assert (kernel.source, qubo.source, qubo.energy) == ("replayed", "replayed", -1)
-    assert kernel.matrix[np.triu_indices(3, 1)].tolist() == [0.95, 0.9, 1.0]
+    assert kernel.matrix[np.triu_indices(3, 1)].tolist() == [0.8, 0.95, 0.7]
     assert len(service.jobs) == 1
 
 
