@@ -46,7 +46,7 @@ class _Stage:
         self._dead_zone = sharpness * (problem.epsilon or 0.0)
 
     def minimise(self, weights: Floats, errors: Floats) -> Floats:
-        """Move `weights` and `errors` to the minimum, in place, and return the multipliers there."""
+        """Move `weights` and `errors` to the minimum, in place, and return its multipliers."""
         x = self._multipliers(errors)
         pull = x @ self._factor
         for _ in range(_MAX_STEPS):

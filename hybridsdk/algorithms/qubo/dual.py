@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from hybridsdk.algorithms.protocol import Algorithm, Batch
-from hybridsdk.algorithms.qubo.moves import Moves, offer_moves, slopes_and_room, worst_violators
+from hybridsdk.algorithms.qubo.moves import Moves, draw_violators, offer_moves, slopes_and_room
 from hybridsdk.arrays import Bits, Floats, Indices
 from hybridsdk.backends.capabilities import AnnealCapabilities
 from hybridsdk.backends.requests import QuboRequest
@@ -60,6 +60,7 @@ class _Descent:
     def __init__(self, problem: SvmDual, job: AnnealedDualJob, moves: int) -> None:
         self._whole, self._job, self._moves = problem, job, moves
         self._x = np.zeros(problem.shape)
+        self._rng = np.random.default_rng(job.seed)
         self._rounds: list[Round] = []
         self._objective, self._failures = 0.0, 0
         # Every row may need moving some times over, and a round moves only so many.
@@ -71,7 +72,9 @@ class _Descent:
         spent = len(self._rounds) == self.max_rounds or self._failures == len(_STRETCHES)
         if not spent and self._gap > self._job.tolerance:
             x, stretch = self._x[self._rows], _STRETCHES[self._failures]
-            moves = offer_moves(self._part, x, self._outputs, self._moves, self._job.bits, stretch)
+            moves = offer_moves(
+                self._part, x, self._outputs, self._moves, self._job.bits, stretch, self._rng
+            )
             if moves is not None:
                 return moves
         if not self._age:
@@ -115,8 +118,7 @@ class _Descent:
         self._gap, self._age = whole.gap(self._x, outputs), 0
         self._rows, self._part = np.arange(len(outputs)), whole
         if len(outputs) > 4 * _WORKING_SET:
-            self._rows = worst_violators(
-                *slopes_and_room(whole, self._x, outputs), _WORKING_SET // 2
-            )
+            slope, room = slopes_and_room(whole, self._x, outputs)
+            self._rows = draw_violators(slope, room, _WORKING_SET // 2, self._rng)
             self._part = whole.subset(self._rows)
         self._outputs = outputs[self._rows]

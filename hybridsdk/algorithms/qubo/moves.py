@@ -38,15 +38,21 @@ class Moves:
 
 
 def offer_moves(
-    problem: SvmDual, x: Floats, outputs: Floats, count: int, bits: int, stretch: float
+    problem: SvmDual,
+    x: Floats,
+    outputs: Floats,
+    count: int,
+    bits: int,
+    stretch: float,
+    rng: np.random.Generator,
 ) -> Moves | None:
-    """Up to `count` moves among the worst violators, or None at the optimum.
+    """Up to `count` moves among the violators, or None at the optimum.
 
     A move reaches `stretch` times as far as would be best for it alone. Such moves pay only
     together, when their effects on the model cancel, and finding those sets is the annealer's work.
     """
     slope, room = slopes_and_room(problem, x, outputs)
-    rows = worst_violators(slope, room, 2 * count)
+    rows = draw_violators(slope, room, 2 * count, rng)
     kernel = problem.gram.subset(rows).dense()
     slope, room = slope.take(rows, 1), room.take(rows, 1)
     pairs, forth, back = _pair_up(kernel, slope, room, count, stretch, bits > 1)
@@ -75,12 +81,21 @@ def slopes_and_room(problem: SvmDual, x: Floats, outputs: Floats) -> tuple[Float
     return slope, room
 
 
-def worst_violators(slope: Floats, room: Floats, count: int) -> Indices:
-    """The rows that most want to rise and those that most want to fall, by turns."""
+def draw_violators(slope: Floats, room: Floats, count: int, rng: np.random.Generator) -> Indices:
+    """Up to `count` rows that should rise and as many that should fall, by turns.
+
+    If there are more, they are drawn at random. The worst all lie in one corner of the data, and
+    moving only those throws the model from side to side. If there are fewer, the next best fill up.
+    """
     costs = np.where(room > 0, slope * [[1], [-1]], np.inf)
-    best = np.argpartition(costs, min(count, costs.shape[1]) - 1)[:, :count]
-    ranks = np.take_along_axis(costs, best, 1).argsort(kind="stable")
-    rows: Indices = np.take_along_axis(best, ranks, 1).T.ravel()
+    violators = int((np.sort(costs).sum(axis=0) < 0).sum())
+    size = min(max(violators, count), costs.shape[1])
+    best = np.argpartition(costs, size - 1)[:, :size]
+    if violators > count:
+        order = np.array([rng.choice(size, count, replace=False) for _ in best])
+    else:
+        order = np.take_along_axis(costs, best, 1).argsort(kind="stable")
+    rows: Indices = np.take_along_axis(best, order, 1).T.ravel()
     return rows[np.sort(np.unique(rows, return_index=True)[1])]
 
 

@@ -58,6 +58,18 @@ def test_other_numbers_of_bits(bits):
     assert dual_objective(K, y, x) >= 0.99 * libsvm_objective(K, y, 5)
 
 
+def test_a_large_dual_by_working_sets():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 5))
+    y = np.sign(X[:, 0] + rng.normal(size=6000) / 4)
+    ours, exact = (
+        HybridSVC("linear", method, 0.5, False, random_state=0).fit(X, y)
+        for method in ("anneal", "classical")
+    )
+    assert ours.converged_
+    np.testing.assert_allclose(ours.decision_function(X), exact.decision_function(X), 0.1, 0.25)
+
+
 def test_on_neal():
     K, y = kernel_and_labels("moons")
     x = coefficients(annealed(K, y, 1, anneal="neal"), len(y))
@@ -82,7 +94,7 @@ def test_every_bit_string_is_feasible_and_its_energy_is_its_effect(seed, epsilon
     K = factor @ factor.T
     problem = SvmDual(DenseGram(K), y, rng.uniform(1, 2, 8), epsilon=epsilon)
     x = np.repeat(rng.choice([0, 0.3, 1], 4), 2) * y
-    moves = offer_moves(problem, x, K @ x, 4, 2, 3.0)
+    moves = offer_moves(problem, x, K @ x, 4, 2, 3.0, rng)
     for bits in map(np.array, itertools.product([0, 1], repeat=len(moves.qubo))):
         moved = x.copy()
         moved[moves.rows] += moves.step(bits)
