@@ -9,15 +9,14 @@ inner loop is a vector loop.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from qiskit.circuit import Instruction, ParameterExpression
 from qiskit.circuit.library import RZGate, SXdgGate, SXGate
-from qiskit.quantum_info import PTM
 
 from hybridsdk.plugin import Floats, Indices, jit, spans, thread_map
 from hybridsdk_aer.blocks import Block
+from hybridsdk_aer.channels import Channel, error_matrix, operation_matrix
 from hybridsdk_aer.noise import Qubits
 from hybridsdk_aer.rows import Rows, varies
 
@@ -33,26 +32,11 @@ class _Turn:
     angle: ParameterExpression
 
 
-@dataclass(frozen=True)
-class _Channel:
-    qubits: Qubits
-    matrix: Floats
-
-    def then(self, later: "_Channel") -> "_Channel":
-        """This channel followed by one on some of the same qubits."""
-        count, size = len(self.qubits), len(later.qubits)
-        axes = [count - 1 - self.qubits.index(qubit) for qubit in reversed(later.qubits)]
-        tensor = np.moveaxis(self.matrix.reshape((4,) * count + (-1,)), axes, range(size))
-        product = (later.matrix @ tensor.reshape(4**size, -1)).reshape(tensor.shape)
-        return _Channel(self.qubits, np.moveaxis(product, range(size), axes).reshape(4**count, -1))
-
-
 class DensityProgram:
     """A block compiled to sparse channels and turns."""
 
-    def __init__(self, block: Block, matrices: dict[Any, Floats]) -> None:
-        """`matrices` remembers the gates and errors that blocks have in common."""
-        stages = _fused(_lowered(block, matrices))
+    def __init__(self, block: Block) -> None:
+        stages = _fused(_lowered(block))
         self._angles = list({s.angle: None for s in stages if isinstance(s, _Turn)})
         self._width, self._measured = block.width, block.measured
         self._tables = _tables(stages, {angle: i for i, angle in enumerate(self._angles)})
@@ -82,48 +66,43 @@ def through(chances: Floats, bit: int, matrix: Floats) -> Floats:
     return moved.reshape(chances.shape)
 
 
-def _lowered(block: Block, matrices: dict[Any, Floats]) -> Iterator[_Channel | _Turn]:
-    def channel(key: Any, source: Any, qubits: Qubits) -> _Channel:
-        if key is None or key not in matrices:
-            matrices[key] = PTM(source).data.real
-        return _Channel(qubits, matrices[key])
-
-    def lower(gate: Instruction, qubits: Qubits) -> Iterator[_Channel | _Turn]:
-        if not any(map(varies, gate.params)):
-            plain = all(isinstance(value, int | float) for value in gate.params)
-            yield channel((gate.name, *gate.params) if plain else None, gate, qubits)
-        elif gate.name in ("rz", "p", "u1"):
-            yield _Turn(qubits, gate.params[0])
-        elif gate.name == "u":
-            theta, phi, lam = gate.params
-            for part in (RZGate(lam), SXGate(), RZGate(theta), SXdgGate(), RZGate(phi)):
-                yield from lower(part, qubits)
-        else:
-            definition = gate.definition
-            for inner in definition.data:
-                on = tuple(qubits[definition.find_bit(qubit).index] for qubit in inner.qubits)
-                yield from lower(inner.operation, on)
-
+def _lowered(block: Block) -> Iterator[Channel | _Turn]:
     for step in block.steps:
         if step.operation is not None:
-            yield from lower(step.operation, step.qubits)
+            yield from _lowered_gate(step.operation, step.qubits)
         if step.error is not None:
-            yield channel(step.error.id, step.error, step.qubits)
+            yield Channel(step.qubits, error_matrix(step.error))
 
 
-def _fused(stages: Iterator[_Channel | _Turn]) -> list[_Channel | _Turn]:
+def _lowered_gate(gate: Instruction, qubits: Qubits) -> Iterator[Channel | _Turn]:
+    if not any(map(varies, gate.params)):
+        yield Channel(qubits, operation_matrix(gate))
+    elif gate.name in ("rz", "p", "u1"):
+        yield _Turn(qubits, gate.params[0])
+    elif gate.name == "u":
+        theta, phi, lam = gate.params
+        for part in (RZGate(lam), SXGate(), RZGate(theta), SXdgGate(), RZGate(phi)):
+            yield from _lowered_gate(part, qubits)
+    else:
+        definition = gate.definition
+        for inner in definition.data:
+            on = tuple(qubits[definition.find_bit(qubit).index] for qubit in inner.qubits)
+            yield from _lowered_gate(inner.operation, on)
+
+
+def _fused(stages: Iterator[Channel | _Turn]) -> list[Channel | _Turn]:
     """The stages, with each channel merged into a neighbour that covers its qubits."""
-    fused: dict[int, _Channel | _Turn] = {}
+    fused: dict[int, Channel | _Turn] = {}
     last: dict[int, int] = {}
     for position, stage in enumerate(stages):
-        if isinstance(stage, _Channel):
+        if isinstance(stage, Channel):
             before = {last.get(qubit, -1) for qubit in stage.qubits}
-            if len(before) == 1 and isinstance(host := fused.get(min(before)), _Channel):
+            if len(before) == 1 and isinstance(host := fused.get(min(before)), Channel):
                 fused[min(before)] = host.then(stage)
                 continue
-            whole = _Channel(stage.qubits, np.eye(len(stage.matrix)))
+            whole = Channel(stage.qubits, np.eye(len(stage.matrix)))
             for index in sorted(before):
-                if isinstance(single := fused.get(index), _Channel) and len(single.qubits) == 1:
+                if isinstance(single := fused.get(index), Channel) and len(single.qubits) == 1:
                     whole = whole.then(single)
                     del fused[index]
             stage = whole.then(stage)
@@ -133,7 +112,7 @@ def _fused(stages: Iterator[_Channel | _Turn]) -> list[_Channel | _Turn]:
 
 
 def _tables(
-    stages: list[_Channel | _Turn], angles: dict[ParameterExpression, int]
+    stages: list[Channel | _Turn], angles: dict[ParameterExpression, int]
 ) -> tuple[Indices, Indices, Floats]:
     """What `_evolve` reads.
 

@@ -61,7 +61,6 @@ class Simulator:
         self._method = settings.get("method", "automatic")
         self._blocks: LRUCache[Template, list[list[Block]]] = LRUCache(8)
         self._programs: LRUCache[Block, density.DensityProgram] = LRUCache(512)
-        self._matrices: Any = LRUCache(4096)
         self._lock = ForkSafeLock()
 
     @functools.cached_property
@@ -121,7 +120,7 @@ class Simulator:
         if block.mixed and not self._settings and block.width <= density.MAX_WIDTH:
             with self._lock:
                 if block not in self._programs:
-                    self._programs[block] = density.DensityProgram(block, self._matrices)
+                    self._programs[block] = density.DensityProgram(block)
                 program = self._programs[block]
             return program.probabilities(rows)
 

@@ -37,7 +37,7 @@ from tests.plugins.aer.circuits import (
 def our_probabilities(circuit, noise, values):
     """For each block, the distribution before readout."""
     rows = Rows(circuit, values)
-    return [DensityProgram(one, {}).probabilities(rows) for one in split_blocks(circuit, noise)]
+    return [DensityProgram(one).probabilities(rows) for one in split_blocks(circuit, noise)]
 
 
 def aer_probabilities(circuit, model, values, qubits):
@@ -96,7 +96,7 @@ def test_device_noise_is_aers_device_model_block_by_block():
     line = [[i, i + 1] for i in range(5)]
     device = GenericBackendV2(6, coupling_map=line + [edge[::-1] for edge in line], seed=3)
     small = chain(2)
-    small.delay(50, 0, unit="us")
+    small.delay(200_000, 0)
     circuit = transpile(packed(small, 2), device, initial_layout=[4, 5, 1, 0], seed_transpiler=0)
     model, noise = NoiseModel.from_backend(device), DeviceNoise(device.target)
     values = random_rows(circuit)

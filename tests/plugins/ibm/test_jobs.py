@@ -16,14 +16,18 @@ def exact_kernel(X):
     return abs(states.conj() @ states.T) ** 2
 
 
-@pytest.mark.parametrize("blocks", [None, [(5, 6)]])
-def test_the_zz_kernel_of_two_rows(ibm, blocks):
-    result = Scheduler(gate="ibm:ibm_fez").run(zz_pair(shots=40_000, blocks=blocks))
+def test_the_zz_kernel_of_two_rows_packed_on_a_noisy_device(ibm):
+    result = Scheduler(gate="ibm:ibm_fez", max_qpu_seconds=600).run(zz_pair(shots=40_000, blocks=4))
     assert (result.backend, result.source) == ("ibm:ibm_fez", "measured")
     assert result.matrix[0, 0] == pytest.approx(ZZ_FIDELITY, abs=0.02)
-    if blocks:
-        sent = [circuit for job in ibm.jobs_run for circuit in job.circuits]
-        assert {one.find_bit(q).index for one in sent for op in one for q in op.qubits} == {5, 6}
+
+
+def test_the_zz_kernel_of_two_rows_on_physical_qubits_5_and_6(ibm):
+    scheduler = Scheduler(gate="ibm:ibm_fez", max_qpu_seconds=600)
+    result = scheduler.run(zz_pair(shots=40_000, blocks=[(5, 6)]))
+    assert result.matrix[0, 0] == pytest.approx(ZZ_FIDELITY, abs=0.02)
+    sent = [circuit for job in ibm.jobs_run for circuit in job.circuits]
+    assert {one.find_bit(q).index for one in sent for gate in one for q in gate.qubits} == {5, 6}
 
 
 def test_a_kernel_is_split_at_the_limit_and_runs_what_was_planned(ibm):

@@ -28,10 +28,14 @@ def test_a_rehearsal_shows_the_real_cost_and_charges_nothing():
     assert backend.queue is None
     assert backend.billing == replace(IbmBackend(price_per_second=1.6).billing, metered=False)
     scheduler = Scheduler(gate=backend, max_qpu_seconds=1, max_cost=1)
-    result = scheduler.run(zz_pair(shots=100_000, seed=0, mitigation=False, blocks=[(5, 6)]))
+    result = scheduler.run(zz_pair(shots=100_000, seed=0, mitigation=False, blocks=1))
     assert (result.backend, result.source) == ("ibm:fake_fez", "simulated")
     assert (result.usage.qpu_seconds, result.usage.cost) == pytest.approx((37, 37 * 1.6))
-    assert result.matrix[0, 0] == pytest.approx(ZZ_FIDELITY, abs=0.03)
+
+
+def test_the_zz_kernel_of_two_rows_on_physical_qubits_5_and_6():
+    result = Scheduler(gate="ibm:fake_fez").run(zz_pair(shots=100_000, seed=0, blocks=[(5, 6)]))
+    assert result.matrix[0, 0] == pytest.approx(ZZ_FIDELITY, abs=0.015)
 
 
 def test_a_long_circuit_is_priced_by_its_duration():
