@@ -5,25 +5,21 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridsdk.plugin import Bits, Floats, QuboMatrix, Unsuitable, jit
+from hybridsdk.plugin import Bits, Floats, QuboMatrix, jit
 from hybridsdk_native.anneal.noise import THRESHOLDS, draw
 from hybridsdk_native.anneal.route import MAX_PASSES, QUENCH, SHRINK, plain
 from hybridsdk_native.anneal.vectors import LANES, aligned, below, load, only, store
 
 Reals: TypeAlias = NDArray[Any]
 
-_MAX_VARIABLES = 2**32 // LANES  # for offsets of 32 bits
 _THRESHOLDS = THRESHOLDS.astype(np.float32)
 
 
 class Rows(NamedTuple):
-    """A CSR matrix, with each column as the offset of its vector: a shift would slow each flip.
-
-    Indices are unsigned, which spares Numba a test for wrapping round.
-    """
+    """A CSR matrix. Its indices are unsigned, which spares Numba a test for wrapping round."""
 
     starts: NDArray[np.uint64]
-    offsets: NDArray[np.uint32]
+    columns: NDArray[np.uint32]
     weights: Reals
 
 
@@ -33,8 +29,6 @@ class SparseRoute:
     group = LANES
 
     def __init__(self, matrix: QuboMatrix) -> None:
-        if matrix.shape[0] > _MAX_VARIABLES:
-            raise Unsuitable(f"takes at most {_MAX_VARIABLES} variables")
         self._exact = _rows(matrix)
         weights = self._exact.weights
         largest = max(weights.max(initial=0), -weights.min(initial=0)) or 1
@@ -59,7 +53,7 @@ def _rows(matrix: QuboMatrix) -> Rows:
     if isinstance(matrix, np.ndarray):
         return _compress(plain(matrix))
     weights = np.require(matrix.data, float, ["C", "W"])
-    return Rows(matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32) * LANES, weights)
+    return Rows(matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), weights)
 
 
 @jit
@@ -74,7 +68,7 @@ def _compress(matrix: Floats) -> Rows:
     for i in range(size):
         for j in range(size):
             if matrix[i, j] != 0:
-                rows.offsets[count], rows.weights[count] = j * LANES, matrix[i, j]
+                rows.columns[count], rows.weights[count] = j, matrix[i, j]
                 count += 1
         rows.starts[i + 1] = count
     return rows
@@ -83,7 +77,7 @@ def _compress(matrix: Floats) -> Rows:
 @jit
 def _start(rows: Rows, bits: Bits) -> tuple[Reals, Reals]:
     """Fields and signs, a vector for each variable. Summing afresh sheds rounding errors."""
-    starts, offsets, weights = rows
+    starts, columns, weights = rows
     size = len(starts) - 1
     fields, signs = aligned(size * LANES, weights.dtype), aligned(size * LANES, weights.dtype)
     for i in range(size):
@@ -92,10 +86,10 @@ def _start(rows: Rows, bits: Bits) -> tuple[Reals, Reals]:
     for i in range(size):
         field = load(signs, 0) * 0
         for k in range(starts[i], starts[i + 1]):
-            if offsets[k] == i * LANES:
+            if columns[k] == i:
                 field = field + weights[k] / 2
             else:
-                sign = load(signs, offsets[k])
+                sign = load(signs, columns[k] * LANES)
                 field = only(sign, below(sign, 0)) * -weights[k] + field
         store(fields, i * LANES, field)
     return fields, signs
@@ -110,11 +104,11 @@ def _finish(signs: Reals, bits: Bits) -> None:
 
 @jit
 def _flip(rows: Rows, fields: Reals, signs: Reals, i: int, lanes: int) -> None:
-    starts, offsets, weights = rows
+    starts, columns, weights = rows
     sign, field = load(signs, i * LANES), load(fields, i * LANES)
     step = only(sign, lanes)
     for k in range(starts[i], starts[i + 1]):
-        offset = offsets[k]
+        offset = columns[k] * LANES
         store(fields, offset, step * weights[k] + load(fields, offset))
     store(signs, i * LANES, step * -2 + sign)
     store(fields, i * LANES, field)
@@ -146,13 +140,13 @@ def _sweep(
 @jit
 def _gainful_move(rows: Rows, fields: Floats, signs: Floats, i: int) -> tuple[int, int]:
     """The lanes that gain by flipping `i`, and the variable to flip along with it or else -1."""
-    starts, offsets, weights = rows
+    starts, columns, weights = rows
     sign = load(signs, i * LANES)
     cost = sign * load(fields, i * LANES)
     if below(cost, 0):
         return below(cost, 0), -1
     for k in range(starts[i], starts[i + 1]):
-        j = offsets[k] // LANES
+        j = np.intp(columns[k])
         # In a pair that gains, one of the two costs less than half their entry.
         if j != i and below(cost, abs(weights[k]) / 2):
             after = sign * (weights[k] * SHRINK) + load(fields, j * LANES)
