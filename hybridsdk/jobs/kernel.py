@@ -1,12 +1,15 @@
 """The kernel job and its result."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hybridsdk.arrays import Floats, frozen, real_array, whole_number
-from hybridsdk.jobs.base import Job, Result
+from hybridsdk.errors import HybridError
+from hybridsdk.jobs.base import AnyResult, Job, Result
 from hybridsdk.jobs.feature_maps import (
     CircuitMap,
     FeatureMap,
@@ -16,6 +19,15 @@ from hybridsdk.jobs.feature_maps import (
 )
 from hybridsdk.jobs.template import Template
 
+ESTIMATORS = ("auto", "overlap", "pauli")
+MAX_PAULI_QUBITS = 6
+
+BlocksLike: TypeAlias = int | Sequence[Sequence[int]] | None
+
+
+class ConcentratedKernel(HybridError, UserWarning):
+    """The planned shots cannot tell the rows apart: an error on hardware, elsewhere a warning."""
+
 
 @dataclass(frozen=True, eq=False)
 class KernelResult(Result):
@@ -23,56 +35,55 @@ class KernelResult(Result):
 
     matrix: Floats
     shots: int | None = None
-    """Shots a circuit, or None if the matrix is exact."""
+    """The shots that were asked for, or None if the matrix is exact."""
+    standard_error: Floats | None = field(default=None, repr=False)
+    """Of each entry, from the shots; None if the matrix is exact. It leaves out a device's bias."""
+    estimator: str = "exact"
+    """`"exact"`, `"overlap"` or `"pauli"`."""
 
 
-class KernelJob(Job[KernelResult]):
-    """The fidelity kernel between the rows of `X` and of `Y` (by default `X`), used as given.
-
-    `shots=None` is exact where the backend can be, and otherwise takes its default shots.
-    """
+class EncodingJob(Job[AnyResult]):
+    """What the jobs share that run a feature map on the rows of `X`."""
 
     kind = "gate"
     task = "kernel"
 
     feature_map: FeatureMap
     X: Floats
-    Y: Floats | None
     qubits: int
     angles: Floats | None
     shots: int | None
+    mitigation: bool | None
+    blocks: BlocksLike
 
     def __init__(
         self,
         feature_map: FeatureMapLike,
         X: ArrayLike,
-        Y: ArrayLike | None = None,
-        *,
-        angles: ArrayLike | None = None,
-        shots: int | None = None,
-        seed: int | None = None,
+        angles: ArrayLike | None,
+        shots: int | None,
+        mitigation: bool | None,
+        blocks: BlocksLike,
+        seed: int | None,
+        **attributes: Any,
     ) -> None:
         feature_map = as_feature_map(feature_map)
         X = real_array("X", X, 2)
-        Y = None if Y is None else real_array("Y", Y, 2)
         features = X.shape[1]
         if features == 0:
             raise ValueError("X has no features")
-        if Y is not None and Y.shape[1] != features:
-            raise ValueError(f"X has {features} features but Y has {Y.shape[1]}")
+        qubits = feature_map.qubit_count(features)
         super().__init__(
             seed,
             feature_map=feature_map,
             X=X,
-            Y=Y,
-            qubits=feature_map.qubit_count(features),
+            qubits=qubits,
             angles=_checked_angles(angles, feature_map, features),
             shots=shots if shots is None else whole_number("shots", shots),
+            mitigation=mitigation if mitigation is None else flag("mitigation", mitigation),
+            blocks=blocks if blocks is None else _checked_blocks(blocks, qubits),
+            **attributes,
         )
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.X), len(self.X if self.Y is None else self.Y)
 
     @property
     def template(self) -> Template:
@@ -84,6 +95,81 @@ class KernelJob(Job[KernelResult]):
         if self.angles is None:
             return rows
         return np.hstack([rows, np.tile(self.angles, (len(rows), 1))])
+
+    def _require_narrow(self) -> None:
+        if self.qubits > MAX_PAULI_QUBITS:
+            raise ValueError(
+                f"Pauli tomography takes at most {MAX_PAULI_QUBITS} qubits, and the map has "
+                f"{self.qubits}; use overlap circuits or the projected kernel"
+            )
+
+
+class KernelJob(EncodingJob[KernelResult]):
+    """The fidelity kernel between the rows of `X` and of `Y` (by default `X`), used as given.
+
+    `shots=None` is exact where the backend can be, and otherwise takes its default shots. The
+    options after it apply to shots only:
+
+    - `estimator`: `"overlap"` runs a circuit a pair, `"pauli"` measures each row's state, and
+      `"auto"` takes the cheaper.
+    - `mitigation`: by default, noise is calibrated and corrected if the backend has any, and a
+      symmetric matrix is made positive semidefinite. False gives the raw estimate.
+    - `blocks`: the most copies of a circuit to run side by side, or each copy's line of qubits.
+    - `diagnosis`: False runs the job even if its shots cannot tell the rows apart.
+    """
+
+    Y: Floats | None
+    estimator: str
+    diagnosis: bool
+
+    def __init__(
+        self,
+        feature_map: FeatureMapLike,
+        X: ArrayLike,
+        Y: ArrayLike | None = None,
+        *,
+        angles: ArrayLike | None = None,
+        shots: int | None = None,
+        estimator: str = "auto",
+        mitigation: bool | None = None,
+        blocks: BlocksLike = None,
+        diagnosis: bool = True,
+        seed: int | None = None,
+    ) -> None:
+        if estimator not in ESTIMATORS:
+            raise ValueError(f"estimator must be one of {ESTIMATORS}, got {estimator!r}")
+        Y = None if Y is None else real_array("Y", Y, 2)
+        own = {"Y": Y, "estimator": estimator, "diagnosis": flag("diagnosis", diagnosis)}
+        super().__init__(feature_map, X, angles, shots, mitigation, blocks, seed, **own)
+        if Y is not None and Y.shape[1] != self.X.shape[1]:
+            raise ValueError(f"X has {self.X.shape[1]} features but Y has {Y.shape[1]}")
+        if estimator == "pauli":
+            self._require_narrow()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.X), len(self.X if self.Y is None else self.Y)
+
+    @property
+    def rows(self) -> Floats:
+        """Those of `X`, then those of `Y`."""
+        return self.X if self.Y is None else np.vstack([self.X, self.Y])
+
+
+def flag(name: str, value: object) -> bool:
+    if value is not True and value is not False and not isinstance(value, np.bool_):
+        raise TypeError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
+def _checked_blocks(blocks: Any, qubits: int) -> BlocksLike:
+    if not np.iterable(blocks):
+        return whole_number("blocks", blocks)
+    lines = [list(line) if np.iterable(line) else [] for line in blocks]
+    checked = tuple(tuple(whole_number("a qubit", one, 0) for one in line) for line in lines)
+    if {len(line) for line in checked} != {qubits} or len(set().union(*checked)) != np.size(lines):
+        raise ValueError(f"blocks must be disjoint lists of {qubits} qubits each, got {blocks!r}")
+    return checked
 
 
 def _checked_angles(

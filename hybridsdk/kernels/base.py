@@ -46,12 +46,24 @@ class Kernel(BaseEstimator, ABC):  # type: ignore[misc]
         """Whether its matrices are sure to be positive semidefinite."""
         return True
 
+    def pays_for_pairs(self, X: Floats) -> bool:
+        """Whether each entry between rows like these is a circuit to run."""
+        return False
+
+    def noise(self, X: Floats, matrix: Floats) -> float:
+        """The typical error of an entry in the `matrix` of `X`, where each has its own."""
+        return 0.0
+
     def fitted_to(self, X: Floats) -> Self:
         """This kernel with any default that depends on the data filled in."""
         return self
 
     def running_on(self, scheduler: Scheduler, seed: int) -> Self:
         """This kernel with a scheduler and a seed, where it needs them and has none."""
+        return self
+
+    def simulated_on(self, simulator: Scheduler) -> "Kernel":
+        """What tuning uses in place of this kernel, so as to spend nothing."""
         return self
 
     def having(self, **parameters: Any) -> Self:

@@ -7,11 +7,13 @@ from qiskit import QuantumCircuit
 from hybridsdk.jobs.feature_maps import CircuitMap, PauliMap
 from hybridsdk.kernels.base import Kernel
 from hybridsdk.kernels.classical import FunctionKernel, LinearKernel, RbfKernel
+from hybridsdk.kernels.projected import ProjectedKernel
 from hybridsdk.kernels.quantum import QuantumKernel
 
 NAMED_KERNELS: dict[str, Kernel] = {
     "zz": QuantumKernel("zz"),
     "z": QuantumKernel("z"),
+    "projected": ProjectedKernel("zz"),
     "linear": LinearKernel(),
     "rbf": RbfKernel(),
 }

@@ -13,6 +13,8 @@ from hybridsdk.threads import spans
 
 MAX_DENSE_ROWS = 4000
 _AUTOMATIC_LANDMARKS = 1000
+_PAID_LANDMARKS = 32
+_PAID_LANDMARKS_A_CLASS = 4
 _TILE_CELLS = 2**23
 _LEAST_EIGENVALUE = 1e-8  # of the greatest: below this, a direction is mostly rounding
 
@@ -31,13 +33,23 @@ class Basis:
     """The lowest eigenvalue that was removed to make the matrix positive, if any was."""
 
 
-def choose_landmarks(strata: Indices, landmarks: int | str | None, seed: int) -> Indices | None:
+def count_landmarks(
+    kernel: Kernel, X: Floats, strata: Indices, landmarks: int | str | None
+) -> int | None:
+    """What `landmarks="auto"` comes to: a few where pairs are paid for, many if memory is short."""
+    if landmarks != "auto":
+        return None if landmarks is None else whole_number("landmarks", landmarks)
+    if kernel.pays_for_pairs(X):
+        count = max(_PAID_LANDMARKS, _PAID_LANDMARKS_A_CLASS * len(np.unique(strata)))
+        return count if len(X) > 2 * count else None  # with fewer rows they would save little
+    return _AUTOMATIC_LANDMARKS if len(X) > MAX_DENSE_ROWS else None
+
+
+def choose_landmarks(strata: Indices, count: int | None, seed: int) -> Indices | None:
     """The rows that a low-rank fit compares all others with; None for the whole matrix."""
-    if landmarks == "auto":
-        landmarks = _AUTOMATIC_LANDMARKS if len(strata) > MAX_DENSE_ROWS else None
-    if landmarks is None or whole_number("landmarks", landmarks) >= len(strata):
+    if count is None or count >= len(strata):
         return None
-    return stratified_sample(strata, int(landmarks), seed)
+    return stratified_sample(strata, count, seed)
 
 
 def stratified_sample(strata: Indices, count: int, seed: int) -> Indices:
@@ -64,19 +76,19 @@ def build_basis(kernel: Kernel, X: Floats, landmarks: Indices | None) -> Basis:
     """
     rows = np.arange(len(X)) if landmarks is None else landmarks
     anchors = kernel.describe(X[rows])
-    matrix = kernel.between(anchors)
-    if not kernel.is_positive(X.shape[1]):
-        matrix = _symmetrised(matrix)
-        if landmarks is None and _is_positive(matrix):
-            return Basis(DenseGram(matrix), rows, anchors)
-    elif landmarks is None:
+    positive = kernel.is_positive(X.shape[1])
+    # Given both sides, a sampled kernel repairs nothing, just as it will not in a prediction.
+    matrix = kernel.between(anchors) if positive else _symmetrised(kernel.between(anchors, anchors))
+    if landmarks is None and (positive or _is_positive(matrix)):
         return Basis(DenseGram(matrix), rows, anchors)
 
     values, vectors = np.linalg.eigh(matrix)
     if values[-1] <= 0:
         raise ValueError("the kernel matrix has no positive eigenvalue, so it is not a kernel")
     negative = values[0] if values[0] < -_LEAST_EIGENVALUE * values[-1] else 0.0
-    kept = values > _LEAST_EIGENVALUE * values[-1]
+    # Noise alone makes eigenvalues up to this size, and a lift along them would amplify it.
+    noise = 2 * np.sqrt(len(rows)) * kernel.noise(X[rows], matrix)
+    kept = values > np.clip(noise, _LEAST_EIGENVALUE * values[-1], values[-1] / 2)
     lift = vectors[:, kept] / np.sqrt(values[kept])
     factor = np.empty((len(X), lift.shape[1]))
     factor[rows] = matrix @ lift

@@ -1,32 +1,71 @@
-"""Fidelity kernels: from exact states where the backend has them, otherwise from shots."""
+"""Kernels and states of a feature map: exact where the backend can be, otherwise from shots."""
+
+from typing import Any
 
 import numpy as np
 import psutil
 
-from hybridsdk.algorithms.kernel.exact import exact_kernel
-from hybridsdk.algorithms.kernel.overlap import drawn_overlaps, measured_overlaps
-from hybridsdk.algorithms.protocol import Algorithm
+from hybridsdk.algorithms.kernel import exact, paulis
+from hybridsdk.algorithms.kernel.design import Design
+from hybridsdk.algorithms.kernel.rows import Rows
+from hybridsdk.algorithms.kernel.sampled import sampled_kernel
+from hybridsdk.algorithms.kernel.tomography import measured_qubits, measured_states
+from hybridsdk.algorithms.protocol import Algorithm, Batch
 from hybridsdk.backends.capabilities import GateCapabilities
+from hybridsdk.backends.requests import StateRequest
 from hybridsdk.errors import HybridError, Unsuitable
-from hybridsdk.jobs.kernel import KernelJob, KernelResult
+from hybridsdk.jobs.kernel import EncodingJob, KernelJob, KernelResult
+from hybridsdk.jobs.tomography import TomographyJob, TomographyResult
+from hybridsdk.threads import spans
 
 _MEMORY = psutil.virtual_memory().total
 
 
 def estimate_kernel(job: KernelJob, capabilities: GateCapabilities) -> Algorithm[KernelResult]:
-    _require_room(job, capabilities)
-    exact = job.qubits <= capabilities.exact_qubits
-    shots = job.shots or (None if exact else capabilities.default_shots)
+    _require_room(job, job.shape, capabilities)
+    design = Design.of(job, capabilities)
     if 0 in job.shape:
-        return KernelResult(np.empty(job.shape), shots)
-    if shots is None:
-        return KernelResult((yield from exact_kernel(job)))
-    estimator = drawn_overlaps if exact and capabilities.ideal else measured_overlaps
-    return KernelResult((yield from estimator(job, shots)), shots)
+        return KernelResult(np.empty(job.shape), None if design is None else design.shots)
+    if design is None:
+        return KernelResult((yield from exact.exact_kernel(job)))
+    return (yield from sampled_kernel(job, design))
 
 
-def _require_room(job: KernelJob, capabilities: GateCapabilities) -> None:
-    rows, columns = job.shape
+def estimate_states(
+    job: TomographyJob, capabilities: GateCapabilities
+) -> Algorithm[TomographyResult]:
+    shape = len(job.X), 3 * job.qubits if job.reduced else 4**job.qubits
+    _require_room(job, shape, capabilities)
+    design = Design.of(job, capabilities)
+    if not len(job.X):
+        return TomographyResult(np.empty(shape), None if design is None else design.shots)
+    if design is not None:
+        rows = Rows.of(job, job.X)
+        means, errors = yield from (measured_qubits if job.reduced else measured_states)(
+            design, rows
+        )
+        return TomographyResult(means[rows.index], design.shots, errors[rows.index])
+
+    describe = paulis.bloch_vectors if job.reduced else paulis.expectations_of
+    tiles = spans(len(job.X), max(exact.TILE_BYTES // (64 * max(shape[1], 2**job.qubits)), 1))
+    requests = [StateRequest(job.template, job.values(job.X[tile])) for tile in tiles]
+    expectations = np.empty(shape)
+    for number, tile in enumerate(tiles):
+        (states,) = yield Batch([requests[number]], () if number else requests[1:])
+        expectations[tile] = describe(states)
+    return TomographyResult(expectations)
+
+
+def settle_blocks(job: EncodingJob[Any], capabilities: GateCapabilities) -> dict[str, Any]:
+    """The qubits that today's calibration puts a job on, if it puts it on any."""
+    design = Design.of(job, capabilities)
+    return {} if design is None or design.blocks is None else {"blocks": design.blocks}
+
+
+def _require_room(
+    job: EncodingJob[Any], shape: tuple[int, int], capabilities: GateCapabilities
+) -> None:
+    rows, columns = shape
     if 8 * rows * columns > _MEMORY / 2:
         raise HybridError(
             f"a {rows} by {columns} kernel matrix takes {8 * rows * columns / 2**30:.1f} GiB, over "

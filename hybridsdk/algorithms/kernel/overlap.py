@@ -1,105 +1,100 @@
 """The kernel from one circuit a pair: prepare one row's state, undo the other's, count zeros."""
 
-import functools
 import math
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from qiskit import QuantumCircuit
-from qiskit.circuit import ParameterVector
 
-from hybridsdk.algorithms.kernel.exact import exact_kernel
+from hybridsdk.algorithms.kernel.design import CALIBRATION_SHOTS, Design
+from hybridsdk.algorithms.kernel.readout import reading_values, readout_requests
+from hybridsdk.algorithms.kernel.rows import ROWS_A_REQUEST, Pairs
 from hybridsdk.algorithms.protocol import Batch
-from hybridsdk.arrays import Bits, Floats, Indices, Seeds
+from hybridsdk.arrays import Bits, Floats, Indices
 from hybridsdk.backends.requests import SampleRequest
 from hybridsdk.jit import jit
-from hybridsdk.jobs.kernel import KernelJob
-from hybridsdk.jobs.template import Template
-from hybridsdk.seeds import mix, row_seeds
+from hybridsdk.seeds import mix
 from hybridsdk.threads import spans
 
-_PAIRS_A_REQUEST = 2**18
+_WEIGHTS = 3  # outcomes with more ones than this counts are hardly ever misread as all zeros
 
 
-def measured_overlaps(job: KernelJob, shots: int) -> Generator[Batch, list[Any], Floats]:
-    pairs = Pairs.of(job)
-    template, values = _overlap_circuit(job.template), job.values(pairs.rows)
+def overlap_shots(design: Design, rows: int, pairs: int) -> int:
+    """What so many pairs take, with the calibration of their rows."""
+    return (pairs + design.calibrates * CALIBRATION_SHOTS * rows) * design.taken(design.shots)
+
+
+def measured_overlaps(
+    design: Design, pairs: Pairs, remark: str
+) -> Generator[Batch, list[Any], tuple[Floats, Floats]]:
+    """Each pair's fidelity, and its standard error.
+
+    To calibrate, each row is also run against itself. Such an echo would give all zeros but for
+    the noise, so it shows how much of a circuit on that row survives (Hubregtsen et al., 2022).
+    """
+    rows, (first, second), seeds = pairs.rows, pairs.ends, pairs.seeds
+    if design.calibrates:
+        echoes = np.repeat(np.arange(len(rows)), CALIBRATION_SHOTS)
+        repeats = mix(rows.seeds[:, None], np.arange(CALIBRATION_SHOTS, dtype=np.uint64))
+        first, second = np.append(first, echoes), np.append(second, echoes)
+        seeds = np.append(seeds, repeats)
+    readout = readout_requests(design)
 
     def requests() -> Iterator[SampleRequest]:
-        for span in spans(len(pairs.first), _PAIRS_A_REQUEST):
-            both = np.hstack([values[pairs.first[span]], values[pairs.second[span]]])
-            yield SampleRequest(template, both, shots, pairs.seeds[span], tally=_count_zeros)
+        yield from readout
+        for span in spans(len(seeds), ROWS_A_REQUEST):
+            both = np.hstack([rows.values[first[span]], rows.values[second[span]]])
+            yield design.request(design.overlap, both, design.shots, seeds[span], _count_weights)
 
-    counts = yield Batch(requests(), note=pairs.note(shots))
-    return pairs.matrix(np.concatenate([[], *counts]) / shots)
+    circuits = f"overlap circuits at {design.shots:,} shots"
+    answers = yield Batch(requests(), note=design.note(circuits) + remark)
+
+    counts, shots = np.concatenate(answers[len(readout) :]), design.taken(design.shots)
+    weights = _weights(reading_values(design, answers[: len(readout)]))
+    chances = counts @ weights / shots
+    variances = weights[0] ** 2 * binomial_variance(counts[:, 0], shots)
+    if not design.calibrates:
+        return chances, np.sqrt(variances)
+    return _undepolarised(chances, variances, pairs, 2.0**-design.job.qubits, shots)
 
 
-def drawn_overlaps(job: KernelJob, shots: int) -> Generator[Batch, list[Any], Floats]:
+def drawn_overlaps(exact: Floats, pairs: Pairs, shots: int) -> tuple[Floats, Floats]:
     """What the overlap circuits give on an ideal backend: a binomial count for each pair."""
-    pairs = Pairs.of(job)
-    exact = yield from exact_kernel(job, drawn=len(pairs.first) * shots)
-    points = (pairs.seeds >> np.uint64(11)) * 2.0**-53
-    return pairs.matrix(_binomial(shots, exact.ravel()[pairs.cells], points) / shots)
+    counts = _binomial(shots, exact, (pairs.seeds >> np.uint64(11)) * 2.0**-53)
+    return counts / shots, np.sqrt(binomial_variance(counts, shots))
 
 
-@dataclass(frozen=True)
-class Pairs:
-    """A job's distinct pairs of distinct rows. Equal rows need no circuit: their fidelity is 1.
-
-    Rows are ordered by their seeds, so a pair is the same circuit in whatever job it comes up.
-    """
-
-    job: KernelJob
-    rows: Floats
-    first: Indices
-    second: Indices
-    seeds: Seeds
-    cells: Indices
-    """For each pair, one cell of the flattened matrix that holds it."""
-    places: Indices
-    """For each cell, its pair; or -1, for equal rows."""
-
-    @classmethod
-    def of(cls, job: KernelJob) -> "Pairs":
-        assert job.seed is not None
-        rows = job.X if job.Y is None else np.vstack([job.X, job.Y])
-        seeds, kept, index = np.unique(
-            row_seeds(job.seed, job.values(rows)), return_index=True, return_inverse=True
-        )
-        left, right = index[: job.shape[0], None], index[None, -job.shape[1] :]
-        codes = np.minimum(left, right) * len(seeds) + np.maximum(left, right)
-        cells = np.flatnonzero(left < right if job.Y is None else left != right)
-        distinct, once = np.unique(codes.ravel()[cells], return_index=True)
-        places = np.where(left == right, -1, distinct.searchsorted(codes))
-        first, second = np.divmod(distinct, len(seeds))
-        pair_seeds = mix(seeds[first], seeds[second])
-        return cls(job, rows[kept], first, second, pair_seeds, cells[once], places)
-
-    def note(self, shots: int) -> str:
-        return f"overlap circuits: {len(self.first):,} pairs at {shots:,} shots"
-
-    def matrix(self, estimates: Floats) -> Floats:
-        """The job's matrix, from one estimate a pair."""
-        return np.append(estimates, 1.0)[self.places]
+def binomial_variance(counts: Any, shots: int) -> Floats:
+    """Of `counts / shots`. Half a shot on each side keeps it above zero when all shots agree."""
+    chances: Floats = (counts + 0.5) / (shots + 1)
+    return chances * (1 - chances) / shots
 
 
-@functools.lru_cache(maxsize=16)
-def _overlap_circuit(encoding: Template) -> Template:
-    body = encoding.circuit
-    count, qubits = body.num_parameters, body.num_qubits
-    values = ParameterVector("v", 2 * count)
-    circuit = QuantumCircuit(qubits, qubits)
-    circuit.compose(body.assign_parameters(values[:count]), inplace=True)
-    circuit.compose(body.assign_parameters(values[count:]).inverse(), inplace=True)
-    circuit.measure(range(qubits), range(qubits))
-    return Template(circuit)
+def _count_weights(bits: Bits) -> Indices:
+    """How many shots have no ones, how many have one, and so on."""
+    ones = np.einsum("rsq->rs", bits, dtype=np.uint16)
+    return np.stack([np.count_nonzero(ones == weight, axis=1) for weight in range(_WEIGHTS)], 1)
 
 
-def _count_zeros(bits: Bits) -> Indices:
-    counts: Indices = np.count_nonzero(~bits.any(axis=2), axis=1)
-    return counts
+def _weights(values: Floats) -> Floats:
+    """What a shot with so many ones says of the chance that the qubits were all in 0."""
+    zero, one = (1 + values.T) / 2
+    weights: Floats = zero.prod() * np.mean(one / zero) ** np.arange(_WEIGHTS)
+    return weights
+
+
+def _undepolarised(
+    chances: Floats, variances: Floats, pairs: Pairs, uniform: float, shots: int
+) -> tuple[Floats, Floats]:
+    """Invert `chance = survival * fidelity + (1 - survival) * uniform`. The echoes come last."""
+    count, (first, second) = len(pairs), pairs.ends
+    echoes, spreads = (one[count:].reshape(-1, CALIBRATION_SHOTS) for one in (chances, variances))
+    own = ((echoes.mean(axis=1) - uniform) / (1 - uniform)).clip(1 / shots)
+    doubts = spreads.mean(axis=1) / CALIBRATION_SHOTS / ((1 - uniform) * own) ** 2
+    survival = np.sqrt(own[first] * own[second])
+    fidelities = (uniform + (chances[:count] - uniform) / survival).clip(0, 1)
+    calibration = (fidelities - uniform) ** 2 * (doubts[first] + doubts[second]) / 4
+    return fidelities, np.sqrt(variances[:count] / survival**2 + calibration)
 
 
 @jit

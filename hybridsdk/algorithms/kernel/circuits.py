@@ -1,0 +1,72 @@
+"""The circuits that estimators run. Each takes a row's values as the vector `v`."""
+
+import functools
+from dataclasses import dataclass
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import ParameterVector
+
+from hybridsdk.algorithms.kernel.routing import route
+from hybridsdk.jobs.template import Template
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One copy of a circuit, before its measurements."""
+
+    template: Template
+    places: tuple[int, ...]
+    """Where each of the feature map's qubits ends up."""
+
+    @property
+    def two_qubit_gates(self) -> int:
+        return int(self.template.circuit.num_nonlocal_gates())
+
+
+@functools.lru_cache(maxsize=16)
+def overlap_circuit(encoding: Template, on_line: bool) -> Copy:
+    """Prepares one row's state and undoes another's. Its values are those of both rows."""
+    body = encoding.circuit
+    count = body.num_parameters
+    values = ParameterVector("v", 2 * count)
+    circuit = body.assign_parameters(values[:count])
+    circuit.compose(body.assign_parameters(values[count:]).inverse(), inplace=True)
+    return _copy(circuit, on_line)
+
+
+@functools.lru_cache(maxsize=16)
+def pauli_circuit(encoding: Template, on_line: bool) -> Copy:
+    """Prepares a row's state and turns each qubit about Z, then Y, by two further values."""
+    body = encoding.circuit
+    count = body.num_parameters
+    values = ParameterVector("v", count + 2 * body.num_qubits)
+    circuit = body.assign_parameters(values[:count])
+    for qubit in range(body.num_qubits):
+        circuit.rz(values[count + 2 * qubit], qubit)
+        circuit.ry(values[count + 2 * qubit + 1], qubit)
+    return _copy(circuit, on_line)
+
+
+@functools.lru_cache(maxsize=16)
+def readout_circuit(qubits: int) -> Copy:
+    """Turns every qubit about X by its one value."""
+    circuit = QuantumCircuit(qubits)
+    circuit.rx(ParameterVector("v", 1)[0], range(qubits))
+    return _copy(circuit, on_line=False)
+
+
+@functools.lru_cache(maxsize=32)
+def side_by_side(copy: Copy, count: int) -> Template:
+    """Copies that share their parameters. Each is read into its own clbits, by the map's qubits."""
+    width = len(copy.places)
+    circuit = QuantumCircuit(count * width, count * width)
+    for first in range(0, count * width, width):
+        circuit.compose(copy.template.circuit, range(first, first + width), inplace=True)
+        circuit.measure([first + place for place in copy.places], range(first, first + width))
+    return Template(circuit)
+
+
+def _copy(circuit: QuantumCircuit, on_line: bool) -> Copy:
+    circuit, places = route(circuit) if on_line else (circuit, list(range(circuit.num_qubits)))
+    circuit.global_phase = 0  # or Qiskit would add up every copy's, symbolically, for minutes
+    return Copy(Template(circuit), tuple(places))

@@ -1,0 +1,77 @@
+"""Finds out, before anything is spent, whether the planned shots can tell the rows apart."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from qiskit.quantum_info import Statevector
+
+from hybridsdk.algorithms.kernel import paulis
+from hybridsdk.algorithms.kernel.forecast import Forecast
+from hybridsdk.arrays import Complexes, Floats
+from hybridsdk.jobs.feature_maps import PauliMap
+from hybridsdk.jobs.kernel import ConcentratedKernel, EncodingJob
+
+LEAST_ROWS = 8
+"""Fewer rows than this say too little about the spread of a kernel."""
+_WIDEST = 12  # qubits simulated
+_LEAST_SURVIVAL = 0.1  # below this, the device is more to blame than the data
+
+
+def diagnose(forecast: Forecast, rows: Floats) -> str:
+    """Judge a few of the rows by simulating them. Returns a remark for the plan, if any."""
+    job, rows = forecast.design.job, np.unique(rows, axis=0)
+    if len(rows) < LEAST_ROWS:
+        return ""
+    if job.qubits > _WIDEST and not isinstance(job.feature_map, PauliMap):
+        # Too wide to simulate, so it is judged as if its values were spread as far as can be.
+        return judge(forecast, np.array([0.0, 1.0]))
+    states = _states(job, _sample(rows))
+    if forecast.estimator == "reduced":
+        return judge(forecast, paulis.bloch_vectors(states))
+    fidelities = np.abs(states.conj() @ states.T)[np.triu_indices(len(states), 1)] ** 2
+    return judge(forecast, fidelities ** max(job.qubits / _WIDEST, 1))
+
+
+def judge(forecast: Forecast, exact: Floats) -> str:
+    """Warn, or on hardware refuse, if the exact values vary less than their standard error."""
+    spread, error = np.sqrt(exact.var(axis=0).mean()), np.sqrt(np.mean(forecast.errors(exact) ** 2))
+    if spread >= error:
+        return ""
+    message = (
+        f"the kernel has concentrated: its values vary by about {spread:.1g}, and "
+        f"{forecast.design.shots:,} shots measure them to {error:.1g}, which cannot tell the rows "
+        f"apart. {_advice(forecast, exact)}, or take more shots; diagnosis=False runs it as it is"
+    )
+    if not forecast.design.capabilities.simulated:
+        raise ConcentratedKernel(message)
+    warnings.warn(message, ConcentratedKernel, stacklevel=2)
+    return f"; {message}"
+
+
+def _advice(forecast: Forecast, exact: Floats) -> str:
+    if forecast.survival < _LEAST_SURVIVAL:
+        return (
+            f"Only {forecast.survival:.1%} of shots pass this device without an error: use fewer "
+            "qubits, reps=1 or entanglement='linear'"
+        )
+    if np.mean(exact**2) > 0.25:
+        return "The states are nearly equal: scale the features up"
+    other = "" if forecast.estimator == "reduced" else " or the projected kernel"
+    return f"The states are too scattered: scale the features down, use fewer qubits{other}"
+
+
+def _sample(rows: Floats) -> Floats:
+    """Some rows and their nearest neighbours, which a narrow kernel still tells from the rest."""
+    chosen = np.linspace(0, len(rows) - 1, LEAST_ROWS).astype(int)
+    nearest = [np.argpartition(((rows - rows[one]) ** 2).sum(axis=1), 1)[1] for one in chosen]
+    return rows.take(np.union1d(chosen, nearest), axis=0)
+
+
+def _states(job: EncodingJob[Any], rows: Floats) -> Complexes:
+    """A wider Pauli map is cut to its first qubits. Its fidelities fall with each further one."""
+    if job.qubits > _WIDEST:
+        rows = rows[:, :_WIDEST]
+        job = job.replace(X=rows, angles=None if job.angles is None else job.angles[:_WIDEST])
+    circuit = job.template.circuit
+    return np.array([Statevector(circuit.assign_parameters(row)).data for row in job.values(rows)])

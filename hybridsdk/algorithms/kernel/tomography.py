@@ -1,0 +1,142 @@
+"""Measures each row's state once, in Pauli settings, so that the cost is linear in the rows."""
+
+import math
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import numpy as np
+
+from hybridsdk.algorithms.kernel import paulis
+from hybridsdk.algorithms.kernel.design import Design
+from hybridsdk.algorithms.kernel.readout import count_ones, reading_values, readout_requests
+from hybridsdk.algorithms.kernel.rows import ROWS_A_REQUEST, Rows
+from hybridsdk.algorithms.protocol import Batch
+from hybridsdk.arrays import Bits, Floats, Indices
+from hybridsdk.backends.requests import SampleRequest, Tally
+from hybridsdk.seeds import mix
+from hybridsdk.threads import spans
+
+_TURNS = np.array([[0, -1], [-1, -1], [0, 0]]) * np.pi / 2  # about Z, then Y: to read X, Y and Z
+# A row's settings share at most this many times the job's shots. Up to 6 qubits, that gives a
+# fidelity a smaller error than an overlap circuit does, which takes 4 * 1.25**qubits times.
+_MOST_SHOTS = 27
+
+
+def setting_shots(design: Design) -> int:
+    return math.ceil(design.shots * min(_MOST_SHOTS / 3**design.job.qubits, 1))
+
+
+def row_shots(design: Design) -> int:
+    """What one row's tomography takes."""
+    return int(3**design.job.qubits * design.taken(setting_shots(design)))
+
+
+def measured_states(
+    design: Design, rows: Rows, remark: str = ""
+) -> Generator[Batch, list[Any], tuple[Floats, Floats]]:
+    """Each distinct row's expectations, and their standard errors."""
+    qubits, shots = design.job.qubits, setting_shots(design)
+    settings = np.arange(3**qubits)[:, None] // 3 ** np.arange(qubits) % 3
+    readout = readout_requests(design)
+    circuits = f"{len(settings)} Pauli settings a row at {shots:,} shots"
+    requests = _requests(design, rows, settings, shots, _count_outcomes, readout)
+    answers = yield Batch(requests, note=design.note(circuits) + remark)
+
+    values = reading_values(design, answers[: len(readout)])[list(design.pauli.places)]
+    # From a setting and a reading to I, X, Y and Z. Each setting has an equal say in I.
+    maps = [np.vstack([np.full(6, 1 / 3), np.kron(np.eye(3), pair)]) for pair in values]
+    counts = np.concatenate(answers[len(readout) :]).reshape(len(rows), -1)
+    chances = paulis.interleaved(counts / design.taken(shots), 3, 2, qubits)
+    means = paulis.per_qubit(chances, maps)
+    squares = paulis.per_qubit(chances, [np.vstack([one[0], one[1:] ** 2]) for one in maps])
+    errors = np.sqrt((squares - means**2).clip(0) / string_shots(design))
+    if design.job.mitigation is False:
+        return means, errors
+    pure, survival = paulis.purified(means)
+    return pure, errors / survival[:, None]
+
+
+def string_shots(design: Design) -> Floats:
+    """The shots that each Pauli string gets: those of every setting that agrees with it."""
+    settings = [np.array([[3.0], [1.0], [1.0], [1.0]])] * design.job.qubits
+    return paulis.per_qubit(np.array([[design.taken(setting_shots(design))]]), settings)
+
+
+def fidelity_errors(
+    design: Design, matrix: Floats, left: tuple[Floats, Floats], right: tuple[Floats, Floats]
+) -> Floats:
+    """The standard errors of a matrix between two sets of measured states."""
+    size = 2**design.job.qubits
+    (a, a_errors), (b, b_errors) = left, right
+    if design.job.mitigation is False:
+        raw: Floats = np.sqrt(a_errors**2 @ b.T**2 + a**2 @ b_errors.T**2) / size
+        return raw
+    # A purified state strays at right angles to itself, by this variance in each real direction.
+    stray = np.add.outer((a_errors**2).sum(axis=1), (b_errors**2).sum(axis=1)) / (2 * size**3)
+    drift = 2 * stray * (1 + (size - 2) * matrix)
+    pure: Floats = np.sqrt(4 * matrix * (1 - matrix) * stray + drift**2)
+    return pure
+
+
+def measured_qubits(
+    design: Design, rows: Rows
+) -> Generator[Batch, list[Any], tuple[Floats, Floats]]:
+    """Each distinct row's Bloch vectors, and their standard errors.
+
+    An entangled qubit is not pure, so its depolarising is measured: by the row's echo, which is
+    its overlap circuit with itself and would leave every qubit in 0.
+    """
+    qubits, shots = design.job.qubits, design.shots
+    calibration = readout = readout_requests(design)
+    if design.calibrates:
+        both = np.hstack([rows.values, rows.values])
+        calibration = [
+            *readout,
+            design.request(design.overlap, both, shots, rows.seeds, count_ones),
+        ]
+    settings = np.repeat(np.arange(3)[:, None], qubits, axis=1)
+    circuits = f"3 Pauli settings a row at {shots:,} shots"
+    requests = _requests(design, rows, settings, shots, count_ones, calibration)
+    answers = yield Batch(requests, note=design.note(circuits))
+
+    values, taken = reading_values(design, answers[: len(readout)]), design.taken(shots)
+    zero, one = values[list(design.pauli.places)].T
+    ones = np.concatenate(answers[len(calibration) :]).reshape(len(rows), 3, qubits)
+    smoothed = (ones + 0.5) / (taken + 1)
+    means = zero + (one - zero) * ones / taken
+    errors = (zero - one) * np.sqrt(smoothed * (1 - smoothed) / taken)
+    if design.calibrates:
+        zero, one = values[list(design.overlap.places)].T
+        echo = (zero + (one - zero) * answers[len(readout)] / taken).clip(taken**-0.5, 1)
+        depths = design.pauli.two_qubit_gates, design.overlap.two_qubit_gates
+        survival = echo[:, None] ** (depths[0] / depths[1] if depths[1] else 0.5)
+        means, errors = means / survival, errors / survival
+        means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1)
+    return means.swapaxes(1, 2).reshape(len(rows), -1), errors.swapaxes(1, 2).reshape(len(rows), -1)
+
+
+def _requests(
+    design: Design,
+    rows: Rows,
+    settings: Indices,
+    shots: int,
+    tally: Tally,
+    first: list[SampleRequest],
+) -> Iterator[SampleRequest]:
+    """After the `first`, every setting of every row, as parameter rows of one circuit."""
+    yield from first
+    turns = _TURNS[settings].reshape(len(settings), -1)
+    numbers = np.arange(len(settings), dtype=np.uint64)
+    for span in spans(len(rows), ROWS_A_REQUEST // len(settings)):
+        own = rows.values[span]
+        values = np.hstack([np.repeat(own, len(turns), axis=0), np.tile(turns, (len(own), 1))])
+        seeds = mix(rows.seeds[span, None], numbers).ravel()
+        yield design.request(design.pauli, values, shots, seeds, tally)
+
+
+def _count_outcomes(bits: Bits) -> Indices:
+    rows, _, qubits = bits.shape
+    outcomes = bits @ (1 << np.arange(qubits, dtype=np.uint8)) + (
+        np.arange(rows)[:, None] << qubits
+    )
+    return np.bincount(outcomes.ravel(), minlength=rows << qubits).reshape(rows, 1 << qubits)

@@ -1,0 +1,50 @@
+"""A stand-in for a sampled kernel, with its noise and without its cost."""
+
+import numpy as np
+
+from hybridsdk.algorithms.kernel.forecast import Forecast
+from hybridsdk.arrays import Floats
+from hybridsdk.jobs.usage import Usage
+from hybridsdk.kernels.base import Descriptions, Kernel
+from hybridsdk.kernels.quantum import QuantumKernel
+
+
+class ForecastKernel(Kernel):
+    """The `exact` kernel, blurred by the noise that the `sampled` one is forecast to meet.
+
+    Tuning on exact values alone would favour small scales with a large C, which noise ruins.
+    """
+
+    def __init__(self, sampled: QuantumKernel, exact: QuantumKernel) -> None:
+        self.sampled = sampled
+        self.exact = exact
+
+    def describe(self, X: Floats) -> Descriptions:
+        described = self.exact.describe(X)
+        forecast = self.sampled.forecast(X) if self.sampled.by_rows else None
+        return described if forecast is None else self._blurred(forecast, described)
+
+    def between(self, left: Descriptions, right: Descriptions | None = None) -> Floats:
+        matrix = self.exact.between(left, right)
+        forecast = None if self.sampled.by_rows else self.sampled.forecast(left)
+        if forecast is None:
+            return matrix
+        blurred = self._blurred(forecast, matrix)
+        if right is None or right is left:
+            blurred = np.triu(blurred) + np.triu(blurred, 1).T
+        return np.where(matrix > 1 - 1e-12, 1.0, blurred)  # equal rows are not measured
+
+    def plan(self, X: Floats, anchors: Floats | None = None) -> Usage:
+        return self.exact.plan(X, anchors)
+
+    def is_positive(self, features: int) -> bool:
+        return self.sampled.is_positive(features)
+
+    def noise(self, X: Floats, matrix: Floats) -> float:
+        return self.sampled.noise(X, matrix)
+
+    def _blurred(self, forecast: Forecast, exact: Floats) -> Floats:
+        # Every trial gets the same draws, so that luck does not choose among them.
+        return forecast.blurred(
+            exact, np.random.default_rng([self.sampled.seed or 0, *exact.shape])
+        )
