@@ -17,14 +17,16 @@ def exact_kernel(X):
 
 
 def test_the_zz_kernel_of_two_rows_packed_on_a_noisy_device(ibm):
-    result = Scheduler(gate="ibm:ibm_fez", max_qpu_seconds=600).run(zz_pair(shots=40_000, blocks=4))
+    result = Scheduler(gate="ibm:ibm_fez", max_qpu_seconds=600).run(
+        zz_pair(shots=40_000, seed=0, blocks=4)
+    )
     assert (result.backend, result.source) == ("ibm:ibm_fez", "measured")
     assert result.matrix[0, 0] == pytest.approx(ZZ_FIDELITY, abs=0.02)
 
 
 def test_the_zz_kernel_of_two_rows_on_physical_qubits_5_and_6(ibm):
     scheduler = Scheduler(gate="ibm:ibm_fez", max_qpu_seconds=600)
-    result = scheduler.run(zz_pair(shots=40_000, blocks=[(5, 6)]))
+    result = scheduler.run(zz_pair(shots=40_000, seed=0, blocks=[(5, 6)]))
     assert result.matrix[0, 0] == pytest.approx(ZZ_FIDELITY, abs=0.02)
     sent = [circuit for job in ibm.jobs_run for circuit in job.circuits]
     assert {one.find_bit(q).index for one in sent for gate in one for q in gate.qubits} == {5, 6}
@@ -59,7 +61,7 @@ def test_twenty_million_executions_are_priced_first_and_not_sent(ibm):
     ("A", "b"), [([[1, 2], [2, 1]], [1, 0]), ([[2, 1, 0], [1, 2, 1], [0, 1, 2]], [1, 0, 1])]
 )
 def test_hhl_on_a_device_that_advertises_no_noise(ibm, A, b):
-    scheduler, job = Scheduler(gate="ibm:ibm_ideal", max_qpu_seconds=600), HHLJob(A, b)
+    scheduler, job = Scheduler(gate="ibm:ibm_ideal", max_qpu_seconds=600), HHLJob(A, b, seed=0)
     plan, result = scheduler.plan(job), scheduler.run(job)
     x = np.linalg.solve(A, b)
     assert np.linalg.norm(result.x - x) <= 0.05 * np.linalg.norm(x)
