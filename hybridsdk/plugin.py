@@ -17,7 +17,7 @@ from hybridsdk.backends.interfaces import (
 )
 from hybridsdk.backends.queue import Memo, Queue, Status
 from hybridsdk.backends.requests import QuboRequest, Reads, SampleRequest, Shortcut, StateRequest
-from hybridsdk.backends.shortcuts import Clock, HHLShortcut
+from hybridsdk.backends.shortcuts import ChainShortcut, Clock, HHLShortcut
 from hybridsdk.errors import (
     ConfigurationError,
     HybridError,
@@ -39,6 +39,7 @@ __all__ = [
     "BackendOptions",
     "Billing",
     "Bits",
+    "ChainShortcut",
     "ClassicalSolver",
     "Clock",
     "Complexes",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridsdk.arrays import Complexes, Floats
-from hybridsdk.backends.requests import Shortcut
+from hybridsdk.backends.requests import GateRequest, Shortcut
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,3 +79,21 @@ class HHLShortcut(Shortcut):
         if not (np.linalg.norm(amplitudes, axis=0) < 1 + 1e-6).all():
             raise ValueError("its amplitudes are not finite vectors of norm at most 1")
         return amplitudes
+
+
+@dataclass(frozen=True, eq=False)
+class ChainShortcut(GateRequest, Shortcut):
+    """Asks for each row's exact state as a matrix product, up to its global phase.
+
+    The answer is complex and shaped (rows, qubits, bond, 2, bond), padded with zeros. An amplitude
+    is entry (0, 0) of the product, from qubit 0 on, of the matrices that its bits select.
+    """
+
+    def check(self, answer: Any) -> Complexes:
+        chains = np.ascontiguousarray(answer, dtype=complex)
+        bond = chains.shape[-1]
+        if chains.shape != (len(self.values), self.circuit.num_qubits, bond, 2, bond):
+            raise ValueError(f"expected shape (rows, qubits, bond, 2, bond), got {chains.shape}")
+        if not np.isfinite(chains).all():
+            raise ValueError("its matrices are not finite")
+        return chains

@@ -12,10 +12,12 @@ from qiskit.transpiler import Target
 from hybridsdk.plugin import (
     BackendOptions,
     Bits,
+    ChainShortcut,
     Complexes,
     GateBackend,
     GateCapabilities,
     SampleRequest,
+    Shortcut,
     StateRequest,
     Unavailable,
 )
@@ -68,10 +70,12 @@ class AerBackend(GateBackend):
         qubits = {"density_matrix": DENSE_QUBITS // 2, "matrix_product_state": _MPS_QUBITS}
         pure = not self._noisy and method != "density_matrix"
         exact_qubits = {"matrix_product_state": 20}.get(method, DENSE_QUBITS)
+        chains = pure and method in ("automatic", "matrix_product_state")
         return GateCapabilities(
             max_qubits=qubits.get(method, DENSE_QUBITS),
             exact_qubits=exact_qubits if pure else 0,
             noisy=self._noisy,
+            shortcuts=(ChainShortcut,) if chains else (),
         )
 
     def compile(self, circuit: QuantumCircuit, qubits: Sequence[int] | None) -> QuantumCircuit:
@@ -91,6 +95,10 @@ class AerBackend(GateBackend):
 
     def states(self, request: StateRequest) -> Complexes:
         return self._simulator.states(request)
+
+    def run(self, request: Shortcut) -> Any:
+        assert isinstance(request, ChainShortcut)
+        return self._simulator.chains(request)
 
     def sample(self, request: SampleRequest) -> Bits:
         return self._simulator.sample(request)

@@ -15,6 +15,7 @@ from qiskit.circuit import ClassicalRegister
 
 from hybridsdk.plugin import (
     Bits,
+    ChainShortcut,
     Complexes,
     Floats,
     ForkSafeLock,
@@ -38,6 +39,8 @@ from hybridsdk_aer.rows import Binds, Rows
 DENSE_QUBITS = int(np.log2(psutil.virtual_memory().total / 64))
 _LISTED_QUBITS = 20  # the widest outcome whose every probability is computed
 _MAX_OUTCOMES = 2**22  # probabilities held at a time
+_CHAINS_A_RUN = 32
+_MAX_CHAIN_BYTES = 2**31
 _PARENT = os.getpid()
 
 
@@ -79,6 +82,29 @@ class Simulator:
         states = np.array([np.asarray(one["statevector"]) for one in data])
         states *= np.exp(1j * rows.evaluate(request.circuit.global_phase))[:, None]
         return states
+
+    def chains(self, request: ChainShortcut) -> Complexes:
+        from qiskit_aer.library import SaveMatrixProductState
+
+        rows, qubits = Rows(request.circuit, request.values), request.circuit.num_qubits
+        circuit, binds = rows.bindable(request.circuit)
+        circuit.append(SaveMatrixProductState(qubits), circuit.qubits)
+        # Aer drops Schmidt values whose squares sum to under 1e-16, an error of 1e-8, unless told.
+        settings = {
+            "method": "matrix_product_state",
+            "matrix_product_state_truncation_threshold": 0,
+        }
+        chains = np.zeros((rows.count, qubits, 1, 2, 1), dtype=complex)
+        for span in spans(rows.count, _CHAINS_A_RUN):
+            some = {parameter: column[span] for parameter, column in binds.items()}
+            data = self._run(circuit, some, span.stop - span.start, **settings)
+            for row, one in enumerate(data, span.start):
+                gammas, lambdas = one["matrix_product_state"]
+                chains = _widened(chains, max(map(len, lambdas)))
+                for qubit, (gamma, weights) in enumerate(zip(gammas, [*lambdas, 1], strict=True)):
+                    site = np.stack(gamma, axis=1) * weights
+                    chains[row, qubit, : site.shape[0], :, : site.shape[2]] = site
+        return chains
 
     def sample(self, request: SampleRequest) -> Bits:
         circuit, shots = request.circuit, request.shots
@@ -166,6 +192,19 @@ class Simulator:
             raise HybridError(f"Aer failed: {result.status}")
         data = [one.data.to_dict() for one in result.results]
         return data if binds else data * count
+
+
+def _widened(chains: Complexes, bond: int) -> Complexes:
+    if bond <= chains.shape[-1]:
+        return chains
+    size = chains.nbytes * (bond / chains.shape[-1]) ** 2
+    if size > _MAX_CHAIN_BYTES:
+        raise Unsuitable(
+            f"{len(chains)} matrix product states of bond {bond} take {size / 2**30:.1f} GiB, and "
+            f"the limit is {_MAX_CHAIN_BYTES / 2**30:g}"
+        )
+    more = (0, bond - chains.shape[-1])
+    return np.pad(chains, [(0, 0), (0, 0), more, (0, 0), more])
 
 
 def _draw(block: Block, chances: Floats, shots: int, seeds: Seeds) -> Bits:
