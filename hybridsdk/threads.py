@@ -4,17 +4,28 @@ import contextvars
 import functools
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 
-@functools.cache
+_alone = contextvars.ContextVar("alone", default=False)
+
+
 def thread_count() -> int:
-    """Threads to compute on. joblib and Dask set `OMP_NUM_THREADS` for their workers."""
+    """Threads to compute on: one for each core, or as `OMP_NUM_THREADS` says."""
+    return 1 if _alone.get() else _cores()
+
+
+@functools.cache
+def _cores() -> int:
+    # joblib and Dask set this variable for their workers.
     asked = os.environ.get("OMP_NUM_THREADS", "")
     if asked.isdigit() and int(asked) > 0:
         return int(asked)
@@ -23,7 +34,7 @@ def thread_count() -> int:
 
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(thread_count() - 1, 1), thread_name_prefix="hybridsdk")
+    return ThreadPoolExecutor(max(_cores() - 1, 1), thread_name_prefix="hybridsdk")
 
 
 def after_fork(reset: Callable[[], object]) -> None:
@@ -33,6 +44,8 @@ def after_fork(reset: Callable[[], object]) -> None:
 
 
 after_fork(_pool.cache_clear)
+# Otherwise Qiskit's Rust passes wait, in a forked child, for threads that it does not have.
+after_fork(lambda: os.environ.update(QISKIT_IN_PARALLEL="TRUE"))
 
 
 class ForkSafeLock:
@@ -49,6 +62,50 @@ class ForkSafeLock:
 
     def __reduce__(self) -> tuple[type["ForkSafeLock"], tuple[()]]:
         return ForkSafeLock, ()
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any block is open, in whatever order the blocks end.
+
+    Between small products its idle threads spin, and take the cores that ours need.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._open = ForkSafeLock(), 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._open:
+                self._limit = _blas().limit(limits=1, user_api="blas")
+            self._open += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._open -= 1
+            if not self._open:
+                self._limit.restore_original_limits()
+
+
+@functools.cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (the controller sees only libraries that are loaded)
+
+    return ThreadpoolController()
+
+
+serial_blas = _SerialBlas()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep a block to one core."""
+    token = _alone.set(True)
+    try:
+        with serial_blas:
+            yield
+    finally:
+        _alone.reset(token)
 
 
 def thread_map(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:

@@ -1,6 +1,5 @@
 """Fits a circuit to a device. The service accepts, and charges for, circuits that do not fit."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,10 +8,7 @@ from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Gate
 from qiskit.transpiler import Target, TranspilerError
 
-from hybridsdk.plugin import Unsuitable, after_fork
-
-# Otherwise Qiskit's Rust passes wait, in a forked child, for threads that it does not have.
-after_fork(lambda: os.environ.update(QISKIT_IN_PARALLEL="TRUE"))
+from hybridsdk.plugin import Unsuitable
 
 
 def fit_circuit(

@@ -13,12 +13,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from cachetools import LRUCache, cached
-from threadpoolctl import threadpool_limits
 
 from hybridsdk.arrays import Floats, Indices, frozen
 from hybridsdk.backends.shortcuts import Clock
 from hybridsdk.jobs.hhl import MAX_CLOCK_QUBITS
-from hybridsdk.threads import ForkSafeLock
+from hybridsdk.threads import ForkSafeLock, serial_blas
 
 _REACH = 12  # readings on each side of the range's ends that are fitted one by one
 _TAIL_TERMS = 8  # between those, the table is a series in odd powers of 1 / reading
@@ -73,7 +72,7 @@ def choose_inversion(
 ) -> Inversion:
     """The smallest clock within `error`; if `qubits` is set, the nearest to it of that size."""
     # Threads only slow such small fits down, and their rounding would show in the angles.
-    with _fitting, threadpool_limits(1, "blas"):
+    with _fitting, serial_blas:
         return _search(condition, signed, error, textbook, qubits, time)
 
 
