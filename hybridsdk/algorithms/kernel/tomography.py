@@ -67,12 +67,13 @@ def fidelity_errors(
 ) -> Floats:
     """The standard errors of a matrix between two sets of measured states."""
     size = 2**design.job.qubits
-    (a, a_errors), (b, b_errors) = left, right
     if design.job.mitigation is False:
+        (a, a_errors), (b, b_errors) = left, right
         raw: Floats = np.sqrt(a_errors**2 @ b.T**2 + a**2 @ b_errors.T**2) / size
         return raw
     # A purified state strays at right angles to itself, by this variance in each real direction.
-    stray = np.add.outer((a_errors**2).sum(axis=1), (b_errors**2).sum(axis=1)) / (2 * size**3)
+    sideways = ((errors**2 * (1 - means**2)).sum(axis=1) for means, errors in (left, right))
+    stray = np.add.outer(*sideways) / (2 * size**2 * (size - 1))
     drift = 2 * stray * (1 + (size - 2) * matrix)
     pure: Floats = np.sqrt(4 * matrix * (1 - matrix) * stray + drift**2)
     return pure
