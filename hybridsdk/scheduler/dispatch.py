@@ -33,6 +33,7 @@ from hybridsdk.scheduler.waiting import Board, pauses
 
 MAX_QUEUED = 100
 """The most submissions of one job that wait in a provider's queue at a time."""
+_POLLED = 3
 
 
 @dataclass(frozen=True)
@@ -224,7 +225,7 @@ class JournalledSender(PatientSender[AnyResult]):
         """Poll until some job ends, and return the others."""
         deadline = time.monotonic() + self._timeout
         for pause in pauses():
-            statuses = {one.entry: self._poll(one) for one in waiting}
+            statuses = self._poll_front(waiting)
             for entry, status in statuses.items():
                 if not entry.usable:
                     ending = "failed" if entry.state == "failed" else "was cancelled"
@@ -242,6 +243,14 @@ class JournalledSender(PatientSender[AnyResult]):
                 )
             self._sleep(min(pause, remaining))
         return left
+
+    def _poll_front(self, waiting: list[_Waiting]) -> dict[Entry, Status]:
+        """Queues run oldest first, so jobs behind a few that still wait are taken to wait too."""
+        statuses, queued = {}, 0
+        for one in waiting:
+            statuses[one.entry] = self._poll(one) if queued < _POLLED else Status("queued")
+            queued += statuses[one.entry].state == "queued"
+        return statuses
 
     def _poll(self, waiting: _Waiting) -> Status:
         entry, request = waiting.entry, waiting.request

@@ -61,6 +61,14 @@ def test_a_long_job_keeps_a_bounded_number_in_the_queue(service, monkeypatch):
     assert max(queued) == 2
 
 
+def test_only_the_front_of_a_long_queue_is_polled(service):
+    service.set("hold")
+    polls = service.faults["status"] = [None] * 99
+    with pytest.raises(HybridError, match=r"timed out.*15 jobs"):
+        Scheduler(gate=service.gate(most=1), timeout=1e-9).run(JOB)
+    assert 99 - len(polls) == 3
+
+
 def test_a_submission_is_on_disk_before_it_is_sent(service):
     seen = []
     service.faults["submit"] = [lambda: seen.extend(Upkeep().read()[1])]
