@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import plots as plots
 from .algorithms.hhl import hhl_circuit as hhl_circuit
 from .backends.discovery import list_backends as list_backends
 from .backends.interfaces import AnnealBackend as AnnealBackend
@@ -21,6 +22,7 @@ from .kernels.quantum import QuantumKernel as QuantumKernel
 from .scheduler.cost import metering as metering
 from .scheduler.scheduler import Scheduler as Scheduler
 from .svm.classifier import HybridSVC as HybridSVC
+from .svm.comparison import compare as compare
 from .svm.methods.anneal import Anneal as Anneal
 from .svm.methods.classical import Classical as Classical
 from .svm.methods.least_squares import HHL as HHL

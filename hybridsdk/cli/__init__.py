@@ -4,13 +4,15 @@ from typing import Annotated
 
 import typer
 
-from hybridsdk.cli import backends, hhl, jobs, predict, qubo, train
+from hybridsdk.cli import backends, compare, hhl, jobs, predict, qubo, train
 from hybridsdk.cli.failures import Guarded
-from hybridsdk.cli.options import with_groups
+from hybridsdk.cli.options import Sectioned, with_groups
 
-app = typer.Typer(cls=Guarded, no_args_is_help=True, add_completion=False)
-for command in (train.train, predict.predict, qubo.qubo, hhl.hhl, backends.backends):
-    app.command()(with_groups(command))
+# Plain help takes a third of the time of Rich's.
+app = typer.Typer(cls=Guarded, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+commands = train.train, predict.predict, compare.compare, qubo.qubo, hhl.hhl, backends.backends
+for command in commands:
+    app.command(cls=Sectioned)(with_groups(command))
 app.add_typer(jobs.app, name="jobs")
 
 

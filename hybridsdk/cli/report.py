@@ -1,0 +1,86 @@
+"""The report: one HTML page about a fitted model, which needs no other file and runs no script."""
+
+import base64
+import io
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import jinja2
+import matplotlib.style
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
+
+from hybridsdk import plots
+from hybridsdk.jobs.usage import Stage, Usage
+from hybridsdk.plots.common import NothingToDraw, fitted, qubit_count
+from hybridsdk.svm.archive import replacing
+
+_PAGES = jinja2.Environment(
+    loader=jinja2.PackageLoader("hybridsdk.cli", "."),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    model: Any,
+    X_train: ArrayLike,
+    y_train: ArrayLike,
+    X_test: ArrayLike,
+    y_test: ArrayLike,
+    *,
+    feature_names: Sequence[str] | None = None,
+    title: str = "Model report",
+    summary: Mapping[str, Any] | None = None,
+) -> None:
+    """Write the page. `summary`, as `hybridsdk train --json` prints it, adds scores and notes."""
+    summary, classifier, qubits = summary or {}, is_classifier(fitted(model)), qubit_count(model)
+    usage = model.usage_
+    if "stages" in summary:  # which include the predictions
+        usage = Usage(tuple(Stage(**stage) for stage in summary["stages"]))
+    training, test = (model, X_train, y_train), (model, X_test, y_test)
+    errors = plots.confusion_matrix if classifier else plots.prediction_errors
+    pictures = {
+        "map": _picture(
+            partial(plots.classification_map, *training, *test[1:], feature_names=feature_names)
+        ),
+        "errors": _picture(partial(errors, *test)),
+        "heat": _picture(partial(plots.kernel_heat_map, *training)),
+        "spectrum": _picture(partial(plots.kernel_spectrum, *training)),
+        "history": _picture(partial(plots.tuning_history, model)),
+        "usage": _picture(partial(plots.backend_usage, usage)),
+        "circuit": _picture(partial(plots.circuit, model), (11, 0.8 + 0.45 * min(qubits, 10))),
+    }
+    page = _PAGES.get_template("report.html").render(
+        title=title,
+        model=model,
+        classifier=classifier,
+        qubits=qubits,
+        summary=summary,
+        usage=usage,
+        sampled_on=[one.backend for one in usage.stages if one.task == "kernel" and one.executions],
+        pictures=pictures,
+    )
+    with replacing(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def _picture(draw: Callable[..., object], size: tuple[float, float] = (5.5, 4.6)) -> dict[str, str]:
+    """The picture as SVG in base 64, or why there is none."""
+    svg = io.BytesIO()
+    # The browser sets the text, since it has fonts for scripts that Matplotlib lacks.
+    with matplotlib.style.context(["default", {"svg.fonttype": "none"}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(size, layout="constrained")
+        try:
+            draw(ax=figure.add_subplot())
+        except NothingToDraw as reason:
+            return {"reason": str(reason)}
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return {"svg": base64.b64encode(svg.getvalue()).decode()}

@@ -1,0 +1,89 @@
+"""What the pictures share: a model that is free to evaluate, samples of rows, and labels."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from hybridsdk.arrays import Floats, Indices
+from hybridsdk.kernels.quantum import QuantumKernel
+from hybridsdk.scheduler.config import OFFLINE
+from hybridsdk.scheduler.scheduler import Scheduler
+from hybridsdk.svm.basis import stratified_sample
+from hybridsdk.svm.estimator import HybridSVM
+
+MAX_QUBITS = 16
+MAX_NAMED_CLASSES = 12
+BLUE, RED, GREY = "#2166ac", "#c62f32", "#777777"
+_LABEL_LENGTH = 32
+
+
+class NothingToDraw(ValueError):
+    """The model has no picture of this kind."""
+
+
+def axes(ax: Axes | None) -> Axes:
+    return pyplot.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def literal(value: object) -> str:
+    """A user's text as a short label that Matplotlib does not read as mathematics."""
+    text = "".join(one if one.isprintable() else " " for one in str(value))
+    if len(text) > _LABEL_LENGTH:  # names often differ only at their ends
+        text = f"{text[: _LABEL_LENGTH - 11]}…{text[-10:]}"
+    return text.replace("$", r"\$")
+
+
+def fitted(model: Any) -> Any:
+    if not isinstance(model, HybridSVM):
+        raise TypeError(f"model must be a HybridSVC or a HybridSVR, got {type(model).__name__}")
+    check_is_fitted(model)
+    return model
+
+
+def encoded_width(model: Any) -> int:
+    """The number of features that the kernel sees."""
+    return int(model.scaling_(np.zeros((1, model.n_features_in_))).shape[1])
+
+
+def qubit_count(model: Any) -> int:
+    """The width of the model's circuit; 0 for a classical kernel."""
+    if not isinstance(model.kernel_, QuantumKernel):
+        return 0
+    return model.kernel_.resolved_map().qubit_count(encoded_width(model))
+
+
+def simulated(model: Any) -> Any:
+    """A copy of the model that takes plain arrays, and whose kernel is exact and offline."""
+    twin = copy.copy(fitted(model))
+    vars(twin).pop("feature_names_in_", None)
+    if (qubits := qubit_count(model)) > MAX_QUBITS:
+        raise NothingToDraw(
+            f"pictures simulate at most {MAX_QUBITS} qubits, and this circuit has {qubits}"
+        )
+    if qubits:
+        offline = Scheduler(OFFLINE["gate"], OFFLINE["anneal"], hardware=False)
+        twin.kernel_ = model.kernel_.exact_on(offline)
+    return twin
+
+
+def checked(model: Any, X: ArrayLike, y: ArrayLike) -> tuple[Floats, NDArray[Any]]:
+    """The rows as arrays. The names of a DataFrame's columns must be those of the fit."""
+    check_consistent_length(X, y)
+    named = fitted(model) if hasattr(X, "columns") else simulated(model)
+    return validate_data(named, X, dtype=np.float64, reset=False), np.ravel(y)
+
+
+def sample(model: Any, y: NDArray[Any], count: int) -> Indices:
+    """At most `count` rows, with some of every class."""
+    strata = np.unique(y, return_inverse=True)[1] if is_classifier(model) else np.zeros(len(y), int)
+    return stratified_sample(strata, count, seed=0)
+
+
+def share(shown: int, total: int) -> str:
+    return f"{total:,}" if shown == total else f"{shown:,} of {total:,}"

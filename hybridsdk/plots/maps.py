@@ -1,0 +1,160 @@
+"""What a model predicts over a plane, with the rows on top."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import is_classifier
+
+from hybridsdk.arrays import Floats
+from hybridsdk.plots import common
+from hybridsdk.svm.scaling import learn_scaling
+from hybridsdk.threads import spans
+
+_POINTS = 400
+_BATCH = 2000
+_PALETTE = [common.BLUE, common.RED, "#2c9c5a", "#e69f00", "#8e5bb5", "#17becf", "#8c564b"]
+
+
+def classification_map(
+    model: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    X_test: ArrayLike | None = None,
+    y_test: ArrayLike | None = None,
+    *,
+    feature_names: Sequence[str] | None = None,
+    legend: bool = True,
+    ax: Axes | None = None,
+) -> Axes:
+    """The predicted class, or number, at each point. Circles are training rows, triangles tests.
+
+    With more than two features, the map is the plane through their mean along their first two
+    principal components. Rows are projected onto it, so one may be predicted unlike its backdrop.
+    """
+    twin = common.simulated(model)
+    if twin.kernel_ is None:
+        raise common.NothingToDraw("a precomputed kernel has no features to map")
+    sets = {"o": common.checked(model, X, y)}
+    if X_test is not None and y_test is not None:
+        sets["^"] = common.checked(model, X_test, y_test)
+    names = getattr(model, "feature_names_in_", None) if feature_names is None else feature_names
+    plane = _Plane.through(sets["o"][0], names)
+    shown = {}
+    for marker, (rows, targets) in sets.items():
+        chosen = common.sample(model, targets, _POINTS)
+        shown[marker] = plane.project(rows[chosen]), targets[chosen]
+
+    ax = common.axes(ax)
+    lines = _grid(np.vstack([points for points, _ in shown.values()]), common.qubit_count(model))
+    grid = plane.lift(np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, len(lines)))
+    ax.set(**dict(zip(["xlabel", "ylabel"], plane.labels, strict=False)))
+    handles = (_classes if is_classifier(model) else _numbers)(ax, twin, lines, grid, shown)
+    for (marker, (points, _)), name in zip(shown.items(), ["training", "test"], strict=False):
+        label = f"{name} rows: {common.share(len(points), len(sets[marker][1]))}"
+        handles.append(Line2D([], [], color=common.GREY, marker=marker, ls="", label=label))
+    if legend:
+        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.14), "ncols": 2}
+        labels = [one.get_label() for one in handles]
+        ax.legend(handles, labels, frameon=False, fontsize="small", **place)
+    return ax
+
+
+@dataclass(frozen=True)
+class _Plane:
+    """Where the map lies among the features."""
+
+    origin: Floats
+    spread: Floats
+    directions: Floats
+    labels: list[str]
+
+    @classmethod
+    def through(cls, X: Floats, names: Sequence[str] | None) -> "_Plane":
+        width = X.shape[1]
+        if names is not None and len(names) != width:
+            raise ValueError(f"there are {len(names)} feature names for {width} features")
+        if width <= 2:
+            names = [f"feature {i + 1}" for i in range(width)] if names is None else names
+            return cls(
+                np.zeros(width), np.ones(width), np.eye(width), [*map(common.literal, names)]
+            )
+        X = X[:: 1 + len(X) // 5000]
+        scaling = learn_scaling(X, 1.0, False, 2)
+        assert scaling.mean is not None and scaling.spread is not None  # noqa: PT018
+        assert scaling.components is not None
+        directions = scaling.components / np.linalg.norm(scaling.components, axis=0)
+        standard = (X - scaling.mean) / scaling.spread
+        shares = (standard @ directions).var(axis=0) / (standard.var(axis=0).sum() or 1)
+        labels = [f"principal component {i + 1} ({shares[i]:.0%} of variance)" for i in range(2)]
+        return cls(scaling.mean, scaling.spread, directions, labels)
+
+    def project(self, X: Floats) -> Floats:
+        return (X - self.origin) / self.spread @ self.directions
+
+    def lift(self, points: Floats) -> Floats:
+        return self.origin + points @ self.directions.T * self.spread
+
+
+_Shown = dict[str, tuple[Floats, NDArray[Any]]]
+
+
+def _grid(points: Floats, qubits: int) -> list[Floats]:
+    steps = 400 if points.shape[1] == 1 else 120 if qubits <= 10 else 40
+    low, high = points.min(axis=0), points.max(axis=0)
+    margin = np.where(high > low, 0.04 * (high - low), 1.0)
+    return list(np.linspace(low - margin, high + margin, steps).T)
+
+
+def _classes(ax: Axes, model: Any, lines: list[Floats], grid: Floats, shown: _Shown) -> list[Any]:
+    count = len(model.classes_)
+    colours = _PALETTE if count <= len(_PALETTE) else colormaps["turbo"](np.linspace(0, 1, count))
+    scores = np.concatenate([model.decision_function(grid[at]) for at in spans(len(grid), _BATCH)])
+    scores = np.column_stack([-scores, scores]) if count == 2 else scores
+    if len(lines) == 1:  # bands across the feature, with a row of points for each class
+        lines, scores = [lines[0], np.array([-0.5, count - 0.5])], np.vstack([scores, scores])
+        ax.set(yticks=[], ylabel="true class")
+    second, best = np.sort(scores)[:, -2:].T
+    for code in np.unique(scores.argmax(axis=1)):
+        lead = scores[:, code] - np.where(scores[:, code] == best, second, best)
+        lead = lead.reshape(len(lines[1]), -1)
+        ax.contourf(*lines, lead, [-1e-12, np.inf], colors=[colours[code]], alpha=0.25)
+
+    codes = {label: code for code, label in enumerate(model.classes_)}
+    palette = ListedColormap([*colours[:count], "black"])  # for a class that the fit never saw
+    for marker, (points, y) in shown.items():
+        levels = np.array([codes.get(label, count) for label in y])
+        _scatter(ax, points, levels, marker, cmap=palette, vmin=0, vmax=count)
+    return [
+        Patch(color=colours[code], label=common.literal(label))
+        for label, code in codes.items()
+        if count <= common.MAX_NAMED_CLASSES
+    ]
+
+
+def _numbers(ax: Axes, model: Any, lines: list[Floats], grid: Floats, shown: _Shown) -> list[Any]:
+    predicted, targets = model.predict(grid), shown["o"][1]
+    colouring: dict[str, Any] = {"cmap": "viridis", "norm": Normalize(min(targets), max(targets))}
+    if len(lines) == 1:
+        ax.plot(lines[0], predicted, color=common.RED)
+        ax.set(ylabel="target")
+    else:
+        values = predicted.reshape(len(lines[1]), -1)
+        mesh = ax.pcolormesh(*lines, values, rasterized=True, **colouring)
+        ax.figure.colorbar(mesh, ax=ax, label="target")
+    for marker, (points, y) in shown.items():
+        _scatter(ax, points, y, marker, **colouring)
+    return []
+
+
+def _scatter(ax: Axes, points: Floats, levels: NDArray[Any], marker: str, **colouring: Any) -> None:
+    heights = points[:, 1] if points.shape[1] == 2 else levels
+    size, edge = (18, "white") if marker == "o" else (30, "black")
+    ax.scatter(points[:, 0], heights, size, levels, marker=marker, ec=edge, lw=0.5, **colouring)

@@ -1,0 +1,52 @@
+"""Predictions beside the truth."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
+
+from hybridsdk.plots import common
+
+_POINTS = 1000
+
+
+def confusion_matrix(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """Rows by true and predicted class. Cells are shaded by their share of the true class."""
+    if not is_classifier(common.fitted(model)):
+        raise common.NothingToDraw("a regressor has no confusion matrix; see prediction_errors")
+    X, y = common.checked(model, X, y)
+    pairs = np.stack([y, common.simulated(model).predict(X)])
+    labels, codes = np.unique(pairs, return_inverse=True)
+    counts = np.zeros((len(labels), len(labels)), dtype=int)
+    np.add.at(counts, tuple(codes), 1)
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+
+    ax = common.axes(ax)
+    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    ax.set(xlabel="predicted class", ylabel="true class")
+    if len(labels) > common.MAX_NAMED_CLASSES:
+        ax.figure.colorbar(image, ax=ax, label="share of the true class")
+        return ax
+    names = [*map(common.literal, labels)]
+    ax.set_yticks(range(len(names)), names)
+    ax.set_xticks(range(len(names)), names, rotation=30, ha="right", rotation_mode="anchor")
+    for (true, predicted), count in np.ndenumerate(counts):
+        colour = "white" if shares[true, predicted] > 0.5 else "black"
+        ax.text(predicted, true, f"{count:,}", ha="center", va="center", color=colour)
+    return ax
+
+
+def prediction_errors(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """A regressor's predictions against the true values."""
+    if is_classifier(common.fitted(model)):
+        raise common.NothingToDraw("a classifier's errors are shown by confusion_matrix")
+    X, y = common.checked(model, X, y)
+    rows = common.sample(model, y, _POINTS)
+    predicted = common.simulated(model).predict(X[rows])
+    ax = common.axes(ax)
+    ax.scatter(y[rows], predicted, 14, common.BLUE, alpha=0.6, lw=0)
+    ax.axline((y.mean(), y.mean()), slope=1, color=common.GREY, lw=1)
+    ax.set(xlabel=f"true value, for {common.share(len(rows), len(y))} rows", ylabel="predicted")
+    return ax
