@@ -1,8 +1,8 @@
 """`hybridsdk backends`: the installed plugins, and what each can do."""
 
 import dataclasses
-import re
-from typing import TYPE_CHECKING, Annotated, Any
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
 
 import typer
 
@@ -40,7 +40,9 @@ def backends(
         output.say()
         output.say("`hybridsdk backends NAME` shows one's options, billing and capabilities.")
     else:
-        for record in records:
+        for number, record in enumerate(records):
+            if number:
+                output.say()
             _print_details(record)
 
 
@@ -64,10 +66,20 @@ def _details(kind: "Kind", name: str) -> dict[str, Any]:
 
 
 def _option(name: str, field: Any) -> dict[str, Any]:
-    kind = field.annotation
-    text = kind.__name__ if isinstance(kind, type) else re.sub(r"(\w+\.)+(?=[A-Z])", "", str(kind))
+    text = _type_name(field.annotation)
     default = "required" if field.is_required() else field.get_default(call_default_factory=True)
     return {"name": name, "type": text, "default": _shown(default), "help": field.description}
+
+
+def _type_name(kind: Any) -> str:
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        return _type_name(parts[0])
+    if origin is Literal:
+        return " | ".join(map(str, parts))
+    if origin in (Union, UnionType):
+        return " | ".join(_type_name(part) for part in parts if part is not NoneType)
+    return getattr(origin or kind, "__name__", str(kind))
 
 
 def _shown(value: Any) -> Any:
@@ -99,8 +111,8 @@ def _print_details(record: dict[str, Any]) -> None:
         ]
         if facts:
             output.print_table([title, "Value"], facts, left=2)
-    output.say()
     if record["billing"] and record["billing"]["metered"]:
+        output.say()
         output.say(
             "Its capabilities come from the provider, so they are read when a job is planned."
         )

@@ -1,5 +1,6 @@
 """Every failure ends in one line on standard error, and an exit code."""
 
+import functools
 import os
 import warnings
 from typing import Any
@@ -19,9 +20,10 @@ class Guarded(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         if os.environ.get("HYBRIDSDK_DEBUG"):
             return super().invoke(ctx)
+        once = functools.cache(complain)
         try:
             with warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
+                warnings.showwarning = lambda message, *_, **__: once(f"warning: {message}")
                 return super().invoke(ctx)
         except (typer.TyperException, typer.Exit, typer.Abort, BrokenPipeError):
             raise
@@ -34,7 +36,7 @@ class Guarded(TyperGroup):
 def _explained(error: Exception) -> tuple[str, int]:
     match error:
         case BudgetExceeded():
-            return str(error), OVER_BUDGET
+            return f"{error}. The flags are --max-qpu-seconds and --max-cost", OVER_BUDGET
         case ValueError() | TypeError():
             return str(error), BAD_INPUT
         case HybridError():

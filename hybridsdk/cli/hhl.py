@@ -54,7 +54,7 @@ def hhl(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Solve Ax = b with the HHL circuit, within a tolerance or not at all."""
+    """Solve Ax = b with the HHL circuit. An answer that misses the tolerance is refused."""
     with output.progress("Solving"), backends.scheduler() as scheduler:
         from hybridsdk.datasets.matrices import read_system
         from hybridsdk.jobs.hhl import HHLJob

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 if TYPE_CHECKING:
     from hybridsdk.scheduler.scheduler import Scheduler
@@ -21,6 +22,22 @@ Seed = Annotated[int | None, typer.Option(min=0, metavar="N", help="Fixes every 
 def panel(title: str) -> Callable[..., Any]:
     """`typer.Option`, for options that the help lists under a title."""
     return functools.partial(typer.Option, rich_help_panel=title, show_default=False)
+
+
+class Sectioned(TyperCommand):
+    """A command whose plain help lists its options under their titles."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            usual = f"{parameter.param_type_name.capitalize()}s"
+            if record := parameter.get_help_record(ctx):
+                title = getattr(parameter, "rich_help_panel", None) or usual
+                sections.setdefault(title, []).append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
 
 
 _backend = panel("Backends")

@@ -96,7 +96,7 @@ def train(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Train an SVM, and score it on held-out rows beside a tuned classical one."""
+    """Train an SVM on a file or a data set. Score it beside a tuned classical one."""
     output.require_writable([model_path, report], [data, options.kernel])
     if report and not test_size:
         raise ValueError("--report needs held-out rows, and --test-size 0 leaves none")

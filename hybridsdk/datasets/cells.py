@@ -87,11 +87,12 @@ def read_text(
 def _read_delimited(path: Path, encoding: str | None, separator: str | None) -> Grid:
     text, found = read_text(path, encoding)
     notes = []
-    if encoding is None and not found.lower().startswith("utf"):
+    if encoding is None and not (text.isascii() or found.lower().startswith("utf")):
         notes.append(f"Read the text as {found}; --encoding overrules")
     if separator is not None and len(separator) != 1:
         raise ValueError(f"the separator must be one character, got {separator!r}")
     separator = separator or _separator(text)
+    _require_room(path, 0 if separator == " " else text.count(separator))
     reader, rows, line = _reader(text, separator, strict=True), {}, 1
     try:
         for row in reader:

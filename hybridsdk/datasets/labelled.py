@@ -14,10 +14,14 @@ from hybridsdk.arrays import Indices
 from hybridsdk.datasets.layout import folded
 from hybridsdk.datasets.table import CellError, Table, counted, quoted
 
+MAX_VALUE = 1e100  # whose square is still a number
+
 _IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|index|row|row ?number|nr\.?|no\.?|#|unnamed: 0)"
+    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|(.*[\W_])?nr\.?|no\.?|#)"
+    r"|(?i:index|row|row ?number|unnamed: 0)"
     r"|.*[a-z](Id|ID)"
 )
+_FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*")
 _DATE = re.compile(
     r"\d{4}[-/]\d\d?[-/]\d\d?\b.*|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}\b.*|\d{4}-\S{5}T.*"
 )
@@ -51,7 +55,9 @@ class Dataset:
             held += list(members[: min(max(round(test_size * len(members)), 1), len(members) - 1)])
         if test_size and not held:
             unit = "rows" if self.groups is None else "groups"
-            raise ValueError(f"{self.name} has too few {unit} of each class to hold any out")
+            raise ValueError(
+                f"{self.name} has too few {unit} for each {self.target!r} to hold any out"
+            )
         tested = np.isin(units, held)
         return np.flatnonzero(~tested), np.flatnonzero(tested)
 
@@ -75,7 +81,7 @@ def as_dataset(
     others = [name for name in table.columns if name not in dropped and name != group]
     if len(others) < 2 and not (others and target):
         raise ValueError(f"{table.source} needs a target and a feature, but has {quoted(others)}")
-    notes = [] if table.has_header else ["Read no header, so the columns are numbered"]
+    notes = [] if table.has_header else ["Numbered the columns, which have no header"]
     notes += [] if target else [f"Took the last column, {others[-1]!r}, as the target"]
     target = others[-1] if target is None else table.find(target)
     chosen = list(dict.fromkeys(map(table.find, features)))
@@ -88,7 +94,7 @@ def as_dataset(
         if not (numeric or table.is_numeric(name)):
             return _one_spelling(table.text(name), notes)
         try:
-            return table.numbers(name)
+            return table.numbers(name, largest=MAX_VALUE)
         except CellError as error:
             ways = "--categorical" if name == target else "--categorical or --drop"
             raise CellError(f"{error}, or name the column in {ways}") from None
@@ -118,7 +124,10 @@ def as_dataset(
 
 def _not_a_feature(table: Table, name: str, alone: bool) -> str | None:
     cells = table.columns[name]
-    if _IDENTIFIER.fullmatch(name):
+    unnamed = table.has_header and name == "column 1"  # as pandas and R write their index
+    if (unnamed or _IDENTIFIER.fullmatch(name)) and not any(
+        map(_FRACTION.fullmatch, map(str, cells))
+    ):
         repeats = len(set(cells)) < 0.9 * len(cells)
         return "an id" + (" that repeats: --group would keep its rows together" * repeats)
     if all(isinstance(cell, str) and (not cell or _DATE.fullmatch(cell)) for cell in cells):

@@ -9,9 +9,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from hybridsdk.datasets.cells import SAMPLE_ROWS, Cell, Grid
-from hybridsdk.datasets.numerals import is_blank, numeral
+from hybridsdk.datasets.numerals import floats, is_blank, numeral
 
-_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_MEAN = re.compile(r"(average|mean):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,8 @@ class _Sample:
         column = self._columns[index] if index < len(self._columns) else ()
         if column.count(first) > 1 or numeral(first):
             return False
+        if _MEAN.fullmatch(as_text(first)):  # which in a full row may be a category
+            return index in self.numeric or _filled(row) < self._usual
         return bool(_TOTAL.fullmatch(as_text(first))) or (_filled(row) == 1 and self._usual > 2)
 
     def _text_cells(self, line: int) -> list[tuple[Cell, tuple[Cell, ...]]]:
@@ -159,4 +162,7 @@ def _filled(row: list[Cell]) -> int:
 
 def _leaning(cells: Collection[Cell]) -> int:
     """How many more of the cells are numbers than are words."""
-    return sum(1 if numeral(cell) else -1 for cell in cells if not is_blank(cell))
+    filled = [cell for cell in cells if not is_blank(cell)]
+    if floats(filled) is not None:
+        return len(filled)
+    return sum(1 if numeral(cell) else -1 for cell in filled)

@@ -81,7 +81,8 @@ def _read_array(path: PathLike, options: dict[str, Any]) -> tuple[Any, Table | N
         return parse_market(source, read_text(path)[0]), None
     table = read_table(path, **options)
     if options.get("header") is None and any(map(_IMAGINARY.fullmatch, table.columns)):
-        table = read_table(path, **options | {"header": False})  # complex numbers, not names
+        options = {**options, "header": False}  # they are complex numbers, not names
+        table = read_table(path, **options)
     if table.has_header:
         table.notes.append(f"Took {quoted(table.columns, 3)} as a header")
     array = np.column_stack([_column(table, name) for name in table.columns])

@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
+from hybridsdk.arrays import Floats
 from hybridsdk.datasets.cells import Cell
 
 MISSING = frozenset(
@@ -63,6 +66,14 @@ def numeral(cell: Cell) -> Numeral | None:
         if digits.fullmatch(parts["digits"])
     }
     return Numeral(values, unit) if values else None
+
+
+def floats(cells: Iterable[Cell]) -> Floats | None:
+    """The cells at once, if each is empty or a number as Python writes them."""
+    try:
+        return np.array([cell if cell != "" else "nan" for cell in cells], dtype=np.float64)
+    except ValueError:
+        return None
 
 
 def decimal_marks(numerals: Iterable[Numeral | None]) -> set[str]:

@@ -3,6 +3,7 @@
 import copy
 import difflib
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ import pandas as pd
 from hybridsdk.arrays import Floats
 from hybridsdk.datasets.cells import SAMPLE_ROWS, Cell, Grid, PathLike, read_grid
 from hybridsdk.datasets.layout import as_text, find_layout, folded
-from hybridsdk.datasets.numerals import MISSING, Numeral, decimal_marks, is_blank, numeral
+from hybridsdk.datasets.numerals import MISSING, Numeral, decimal_marks, floats, is_blank, numeral
 
 
 class Table:
@@ -59,19 +60,22 @@ class Table:
     def is_numeric(self, name: str) -> bool:
         """Whether a column is mostly numbers. Codes such as 1A and 2B are not."""
         cells = [cell for cell in _spread(self.columns[name]) if not is_blank(cell)]
+        if floats(cells) is not None:
+            return bool(cells)
         found = [(as_text(cell), one.unit) for cell in cells if (one := numeral(cell))]
         alike = len({unit for _, unit in found}) == 1
         return 2 * sum(alike or not unit or " " in text for text, unit in found) > len(cells)
 
-    def numbers(self, name: str, units: bool = True) -> "pd.Series[float]":
+    def numbers(self, name: str, units: bool = True, largest: float = np.inf) -> "pd.Series[float]":
         """A column as floats, with NaN where a value is missing. All may carry one unit."""
         cells = self.columns[name]
         values = self._plain(cells)
         if values is None:
             codes, distinct = pd.factorize(np.array(cells, dtype=object))
             values = self._parsed(name, distinct.tolist(), units)[codes]
-        if np.isinf(values).any():
-            self._refuse(name, cells[int(np.isinf(values).argmax())], "is not a finite number")
+        if (over := abs(values) >= largest).any():
+            size = f" under {largest:g}" * bool(np.isfinite(values[over][0]))
+            self._refuse(name, cells[int(over.argmax())], f"is not a finite number{size}")
         return pd.Series(values, self.lines, name=name)
 
     def text(self, name: str) -> "pd.Series[Any]":
@@ -84,15 +88,16 @@ class Table:
         return pd.Series(map(kept.get, self.columns[name]), self.lines, "str", name)
 
     def _plain(self, cells: Sequence[Cell]) -> Floats | None:
-        """The quick way, for a column that Python reads and that can mean nothing else."""
-        sample = list(map(numeral, _spread(cells)))
-        if self._decimal == "," or ("." not in decimal_marks(sample) and self.decimal_mark != "."):
-            return None
-        try:
-            values = np.array([cell if cell != "" else "nan" for cell in cells], dtype=np.float64)
-        except ValueError:
-            return None
-        return values
+        """The quick way, for bare numbers whose decimal mark is beyond doubt."""
+        written = "".join(cell for cell in cells if isinstance(cell, str))
+        for mark in {".", ","}.intersection(written):
+            numerals = filter(None, map(numeral, _spread(cells)))
+            needed = next((min(one.values) for one in numerals if len(one.values) == 1), None)
+            if mark != (self._decimal or needed or self.decimal_mark):
+                return None
+        if "," in written:
+            cells = [str(cell).replace(",", ".") for cell in cells]
+        return floats(cells)
 
     def _parsed(self, name: str, cells: list[Cell], units: bool) -> Floats:
         numerals: dict[Cell, Numeral] = {}
@@ -128,7 +133,8 @@ class Table:
         """The decimal mark for a column that fits both: that of the others, if they agree."""
         if self._decimal:
             return self._decimal
-        cells = [cell for column in self.columns.values() for cell in _spread(column)]
+        columns = itertools.islice(self.columns.values(), SAMPLE_ROWS)
+        cells = [cell for column in columns for cell in _spread(column)]
         written = {cell: numeral(cell) for cell in set(cells) if isinstance(cell, str)}
         if marks := decimal_marks(written.values()):
             return marks.pop() if len(marks) == 1 else None

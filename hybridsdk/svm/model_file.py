@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 from hybridsdk.backends.interfaces import GateBackend
 from hybridsdk.errors import Unavailable
 from hybridsdk.kernels.base import Kernel
-from hybridsdk.scheduler.budget import provider_of
 from hybridsdk.scheduler.config import OFFLINE
 from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.svm.archive import read_archive, write_archive
@@ -108,12 +107,16 @@ class _Newer(Exception):
 class _Unchosen(GateBackend):
     """Stands where the user has yet to choose between paying for hardware and simulating it."""
 
-    plugin, takes_target = "trained on", True
+    plugin = "none chosen"
+
+    def __init__(self, device: str) -> None:
+        super().__init__()
+        self._device = device
 
     def check(self) -> NoReturn:
         raise Unavailable(
-            f"this model's kernel was measured on {self.target}, so choose where it predicts: "
-            f"load(path, Scheduler(gate={self.target!r})) or --gate {self.target} to measure "
+            f"this model's kernel was measured on {self._device}, so choose where it predicts: "
+            f"load(path, Scheduler(gate={self._device!r})) or --gate {self._device} to measure "
             "again, which may be charged, or the gate 'native' to simulate"
         )
 
@@ -128,22 +131,19 @@ class _Unchosen(GateBackend):
 def _provenance(model: Any, unsaved: list[str]) -> dict[str, Any]:
     scheduler = getattr(model.kernel_, "scheduler", None)
     listed = () if scheduler is None else scheduler.backends("gate")
-    names = [stage.backend for stage in model.usage_.stages if stage.task == "kernel"]
+    stages = [stage for stage in model.usage_.stages if stage.task == "kernel"]
     # A kernel that came wholly from the cache has no stage, so any listed device may have made it.
-    names = names or [backend.name for backend in listed]
-    devices = (
-        name
-        for name in names
+    names = [stage.backend for stage in stages] or [backend.name for backend in listed]
+    devices = [stage.backend for stage in stages if stage.metered] or [
+        backend.name
         for backend in listed
-        if (backend.name == name or (backend.target is None and provider_of(name) == backend.name))
-        and (backend.billing.metered or not backend.capabilities.simulated)
-    )
-    metered = (s.backend for s in model.usage_.stages if s.task == "kernel" and s.metered)
+        if backend.name in names and (backend.billing.metered or not backend.capabilities.simulated)
+    ]
     return {
         "saved": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {name: version(name) for name in ("hybridsdk", "numpy", "qiskit")},
         "kernel_backends": names,
-        "measured_on": next(metered, None) or next(devices, None),
+        "measured_on": devices[0] if devices else None,
         "unsaved_parameters": unsaved,
     }
 

@@ -11,7 +11,7 @@ def test_one_plugin_shows_its_options_and_capabilities(cli):
     assert {one["name"]: one["default"] for one in aer["options"]}["method"] == "automatic"
     assert aer["capabilities"]["exact_qubits"] > 0
     assert [one["kind"] for one in cli("backends native --json")] == ["gate", "anneal"]
-    assert "Literal['CPU', 'GPU']" in cli("backends aer").stdout
+    assert "CPU | GPU" in cli("backends aer").stdout
 
 
 def test_a_metered_plugin_is_not_asked_for_its_capabilities(cli, monkeypatch):

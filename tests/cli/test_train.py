@@ -78,6 +78,11 @@ def test_a_feature_map_from_a_file(cli):
     assert "takes 2 features, the data has 4" in cli(line, code=2).stderr
 
 
+def test_a_report_is_written(cli, pets):
+    cli("train pets.csv --method classical --json --report report.html")
+    assert "pets.csv" in Path("report.html").read_text(encoding="utf-8")
+
+
 def test_labels_are_neither_markup_nor_terminal_escapes(cli, pets):
     labels = {"cat": "[/bold]{seed}:smile:", "dog": "\x1b]0;title\x07\x1b[2J"}
     pets.replace(labels).to_csv("pets.csv", index=False)

@@ -69,6 +69,7 @@ SAME = {
     "letter case": CLEAN.replace("cat", "Cat.", 1),
     "id": joined([["Sample ID", *HEADER], *([str(7 * i), *row] for i, row in enumerate(ROWS))]),
     "index": joined([["", *HEADER], *([str(i), *row] for i, row in enumerate(ROWS))]),
+    "shuffled index": joined([["", *HEADER], *([str(i * 5 % 7), *r] for i, r in enumerate(ROWS))]),
     "dates": joined([["at", *HEADER], *([f"2024-05-0{i}", *r] for i, r in enumerate(ROWS, 1))]),
     "unlabelled row": CLEAN + "1.5,2.5,red,\n",
 }
@@ -82,6 +83,10 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(text):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_encodings(encoding):
     assert_clean(dataset(CLEAN, "species", encoding=encoding))
+
+
+def test_a_clean_file_needs_no_note():
+    assert dataset(CLEAN.replace("é", "e"), "species").notes == ()
 
 
 def test_another_encoding_is_taken_by_name():
@@ -113,6 +118,7 @@ def test_what_was_done_is_stated(name, note):
         ("a,b,c\n", "no rows of data"),
         (CLEAN.replace("6.2", "about 6"), "line 4, column 'length': 'about 6' is not a number"),
         (CLEAN.replace("6.2", "inf"), "line 4.*not a finite number"),
+        (CLEAN.replace("6.2", "1e200"), "line 4.*under 1e"),
         (CLEAN.replace("6.2", "6,2"), "line 4: 5 cells in a table of 4"),
         (CLEAN.replace("6.2", '"6,2"'), "line 4.*does not fit the decimal mark"),
         (CLEAN.replace("6.2", '"6.2'), "line 4: a quote"),
@@ -148,6 +154,11 @@ def test_a_table_of_text_alone():
     rows = [["red", "big", "yes"], ["blue", "big", "no"], ["red", "small", "yes"]] * 2
     assert len(dataset(joined(rows)).y) == 6
     assert dataset(joined([["colour", "size", "ripe"], *rows])).X.shape == (6, 2)
+
+
+def test_data_that_only_looks_like_an_id_or_a_total_is_kept():
+    data = dataset("grade,NO,y\ngood,0.5,a\nbad,1.25,b\ngood,2,a\naverage,3,b\n")
+    assert data.X.shape == (4, 2)
 
 
 def test_words_that_only_look_missing_are_kept():
