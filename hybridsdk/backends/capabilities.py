@@ -71,6 +71,8 @@ class AnnealCapabilities(Capabilities):
     """The largest fully connected problem, where that is less than `max_variables`."""
     default_reads: int = 100
     max_reads: int | None = None
+    reads_a_task: int | None = None
+    """For a simulator that is safe in threads: the reads to run as one of several tasks at once."""
     advice: str = ""
     """What to do about a QUBO that is too large, for the error that refuses it."""
 

@@ -26,6 +26,7 @@ from hybridsdk.seeds import derive_seed, mix
 from hybridsdk.threads import ForkSafeLock, spans
 
 _MAX_BITS = 2**25  # in the answer to one submission, at a byte each
+_LEAST_ROWS = 64  # that are worth a submission made only to share the work
 
 Grouping: TypeAlias = Callable[[SampleRequest], list[Indices]]
 
@@ -48,7 +49,11 @@ class Batcher:
         self._lock = ForkSafeLock()
 
     def split(
-        self, requests: Iterable[Request], answers: list[Callable[[], Any]], sent: Grouping
+        self,
+        requests: Iterable[Request],
+        answers: list[Callable[[], Any]],
+        sent: Grouping,
+        pieces: int = 1,
     ) -> Iterator[Submission]:
         """Submissions, made lazily. Once all are accepted, `answers[i]()` answers request i.
 
@@ -57,7 +62,7 @@ class Batcher:
         for request in requests:
             match request:
                 case SampleRequest():
-                    yield from self._split_samples(request, answers, sent)
+                    yield from self._split_samples(request, answers, sent, pieces)
                 case StateRequest():
                     yield from _gathered(self._state_parts(request), _joined_states, answers)
                 case QuboRequest():
@@ -95,15 +100,17 @@ class Batcher:
         ]
 
     def _qubo_parts(self, request: QuboRequest) -> list[QuboRequest]:
-        with blaming(self.backend):
-            limit = cast("AnnealBackend", self.backend).max_reads(request) or request.reads
+        backend = cast("AnnealBackend", self.backend)
+        with blaming(backend):
+            limit = backend.max_reads(request) or request.reads
+        limit = min(limit, backend.capabilities.reads_a_task or limit)
         return [
             replace(request, reads=s.stop - s.start, seed=derive_seed(request.seed, s.start))
             for s in spans(request.reads, limit)
         ]
 
     def _split_samples(
-        self, request: SampleRequest, answers: list[Callable[[], Any]], sent: Grouping
+        self, request: SampleRequest, answers: list[Callable[[], Any]], sent: Grouping, pieces: int
     ) -> Iterator[Submission]:
         assert request.tally is not None
         circuit = request.template.key, _physical_qubits(request), request.tally, request.shots
@@ -116,6 +123,7 @@ class Batcher:
         executions = min(executions, limits.max_executions or executions)
         shots = min(request.shots, limits.max_shots or executions, executions)
         size = min(executions // shots, limits.max_rows or executions)
+        size = min(size, max(-(-len(missing) // pieces), _LEAST_ROWS))
         for part in spans(request.shots, shots):
             whole = replace(
                 request, shots=part.stop - part.start, seeds=mix(request.seeds, part.start)

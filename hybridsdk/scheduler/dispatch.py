@@ -26,7 +26,7 @@ from hybridsdk.scheduler.config import wait_limit
 from hybridsdk.scheduler.cost import price
 from hybridsdk.scheduler.entries import Entry, listed
 from hybridsdk.scheduler.remote import Remote
-from hybridsdk.scheduler.runner import Sender, plan_job, run_job
+from hybridsdk.scheduler.runner import Sender, answer_of, plan_job, run_job
 from hybridsdk.scheduler.runs import Step
 from hybridsdk.scheduler.sketch import Sketch, sketch
 from hybridsdk.scheduler.waiting import Board, pauses
@@ -212,8 +212,7 @@ class JournalledSender(PatientSender[AnyResult]):
 
     def _answer_directly(self, entry: Entry, request: Request) -> Any:
         try:
-            with blaming(self.backend):
-                answer = checked(self.backend, request, self._call(request))
+            answer = answer_of(self.backend, request)
         except BaseException as error:
             refused = isinstance(error, Unavailable | Unsuitable)
             self.remote.end(entry, Status("failed", type(error).__name__), None, free=refused)

@@ -1,6 +1,7 @@
 """Chooses among the listed backends: the first that can run a job."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -11,7 +12,8 @@ from hybridsdk.jobs.usage import Usage
 from hybridsdk.scheduler.batching import Batcher
 from hybridsdk.scheduler.candidates import Broken
 from hybridsdk.scheduler.checks import blaming
-from hybridsdk.scheduler.runner import Sender, plan_job, run_job
+from hybridsdk.scheduler.runner import Sender, plan_job
+from hybridsdk.scheduler.spread import run_spread
 from hybridsdk.threads import ForkSafeLock
 
 Outcome = TypeVar("Outcome")
@@ -67,9 +69,11 @@ def first_able(
     raise HybridError(f"no listed backend can run this {job.task} job. " + "; ".join(reasons))
 
 
-def run_offline(job: Job[AnyResult], routes: Routes) -> AnyResult:
+def run_offline(job: Job[AnyResult], routes: Routes, executor: Executor | None) -> AnyResult:
     """Run a job whose listed backends are all local and free."""
-    result, reasons = first_able(job, routes, lambda route: run_job(Sender(job, route.batcher)))
+    result, reasons = first_able(
+        job, routes, lambda route: run_spread(job, route.batcher, executor)
+    )
     return replace(result, passed_over=reasons) if reasons else result
 
 

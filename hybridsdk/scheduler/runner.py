@@ -20,6 +20,9 @@ from hybridsdk.scheduler.cost import price, record
 class Sender(Generic[AnyResult]):
     """Takes one job's submissions to a backend, one at a time, and adds up what they use."""
 
+    pieces = 1
+    """The least number of submissions to cut many rows into."""
+
     def __init__(self, job: Job[AnyResult], batcher: Batcher) -> None:
         self.job, self.batcher, self.backend = job, batcher, batcher.backend
         with blaming(self.backend):
@@ -33,10 +36,9 @@ class Sender(Generic[AnyResult]):
         """Have every submission accept its answer."""
         for submission in submissions:
             request = self.batcher.compiled(submission.request)
-            with blaming(self.backend):
-                answer = self._call(request)
+            answer = answer_of(self.backend, request)
             self.stage += price(self.job.task, self.backend, request)
-            submission.accept(checked(self.backend, request, answer))
+            submission.accept(answer)
             del answer  # or it would stay in memory beside the next one
 
     def sent_together(self, request: SampleRequest) -> list[Indices]:
@@ -50,17 +52,20 @@ class Sender(Generic[AnyResult]):
     def _connect(self) -> Capabilities:
         return self.backend.capabilities
 
-    def _call(self, request: Request) -> Any:
-        backend: Any = self.backend
+
+def answer_of(backend: Any, request: Request) -> Any:
+    """A backend's answer to a compiled request, once it is checked."""
+    with blaming(backend):
         match request:
             case StateRequest():
-                return backend.states(request)
+                answer = backend.states(request)
             case SampleRequest() | QuboRequest():
-                return backend.sample(request)
+                answer = backend.sample(request)
             case Shortcut():
-                return backend.run(request)
+                answer = backend.run(request)
             case _:
-                return backend.solve(request)
+                answer = backend.solve(request)
+    return checked(backend, request, answer)
 
 
 def plan_job(sender: Sender[Any]) -> Usage:
@@ -84,7 +89,9 @@ def run_job(sender: Sender[AnyResult]) -> AnyResult:
         batch = next(algorithm)
         while True:
             sender.stage += _own_share(sender.stage, batch)
-            sender.deliver(sender.batcher.split(batch.requests, answers, sender.sent_together))
+            sender.deliver(
+                sender.batcher.split(batch.requests, answers, sender.sent_together, sender.pieces)
+            )
             batch = algorithm.send(_taken(answers))
     except StopIteration as stop:
         result: AnyResult = stop.value

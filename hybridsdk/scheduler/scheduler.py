@@ -5,15 +5,15 @@ import functools
 import os
 import uuid
 import weakref
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Self
 
 from hybridsdk.arrays import whole_number
 from hybridsdk.backends.discovery import INTERFACES
 from hybridsdk.backends.interfaces import Backend
-from hybridsdk.errors import Unavailable
+from hybridsdk.errors import HybridError, Unavailable
 from hybridsdk.jobs.base import AnyResult, Job, Kind
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.scheduler.budget import Budget, provider_of
@@ -31,8 +31,9 @@ from hybridsdk.scheduler.journal import Journal
 from hybridsdk.scheduler.ledger import Ledger, holding
 from hybridsdk.scheduler.routing import Route, Routes, plan_offline, run_offline
 from hybridsdk.scheduler.runs import Run, Step, current_block, open_block
+from hybridsdk.scheduler.workers import Item, Output, as_executor, in_task, remote_map
 from hybridsdk.seeds import derive_seed, fresh_seed
-from hybridsdk.threads import ForkSafeLock, after_fork
+from hybridsdk.threads import ForkSafeLock, after_fork, serial_blas, thread_map
 
 _handles: "weakref.WeakValueDictionary[str, Scheduler]" = weakref.WeakValueDictionary()
 _defaults: dict[str, "Scheduler"] = {}
@@ -50,8 +51,12 @@ class Scheduler:
     each provider; either may be a mapping by provider. Metered and remote work is written to the
     `journal` file first. A wait ends after `timeout` seconds (a day) in which no job ends.
 
+    Free work is spread over `executor`, a `concurrent.futures` executor or a Dask client.
+
     A scheduler is a handle: its copies and pickles share its budget and, in one process, its cache.
     """
+
+    _executor: Executor | None = None  # a handle that was pickled to another process has none
 
     def __init__(
         self,
@@ -66,6 +71,7 @@ class Scheduler:
         timeout: float | None = None,
         journal: str | os.PathLike[str] | None = None,
         cache_bytes: int = 2**27,
+        executor: Any = None,
     ) -> None:
         layers = read_layers(
             {
@@ -82,6 +88,7 @@ class Scheduler:
         )
         require_known_options(layers)
         self._attach(uuid.uuid4().hex, layers, whole_number("cache_bytes", cache_bytes, 0))
+        self._executor = None if executor is None else as_executor(executor)
         # What the caller chose is checked now; the rest is loaded when a job needs it.
         if strongest(layers, "hardware"):
             self._require_hardware()
@@ -115,6 +122,22 @@ class Scheduler:
     def run(self, job: Job[AnyResult]) -> AnyResult:
         """Run a job and return its result."""
         return self._run(job, self._next_step(job))
+
+    def run_all(self, jobs: Sequence[Job[AnyResult]]) -> list[AnyResult]:
+        """Run independent jobs side by side. Remote ones queue together."""
+        if len(jobs) == 1:
+            return [self.run(jobs[0])]
+        if any(self._budget_for(job) is not None for job in jobs):
+            return [future.result() for future in [self.submit(job) for job in jobs]]
+        return self.map(self.run, jobs)
+
+    def map(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
+        """`function` of each item, on the executor or else on threads. It may run free jobs."""
+        # Work on kernels consults the gate backend, and a remote one is reached only from here.
+        if self._workers is not None and not _any_journalled(self._routes("gate")):
+            return list(remote_map(self._workers, function, items))
+        with serial_blas:
+            return thread_map(function, items)
 
     def submit(self, job: Job[AnyResult]) -> Future[AnyResult]:
         """Start a job in the background."""
@@ -209,10 +232,16 @@ class Scheduler:
         )
         return f"Scheduler({', '.join(shown)})"
 
+    @property
+    def _workers(self) -> Executor | None:
+        return None if in_task() else self._executor
+
     def _run(self, job: Job[AnyResult], step: Step | None) -> AnyResult:
         routes, budget = self._routes(job.kind), self._budget_for(job)
         if budget is None:
-            return run_offline(_seeded(job, fresh_seed), routes)
+            return run_offline(_seeded(job, fresh_seed), routes, self._workers)
+        if in_task():
+            raise HybridError("only the coordinating machine submits paid or remote work")
         if step is not None:
             return run_step(_seeded(job, step.seed), routes, budget, step)
         key = digest(([route.name for route in routes], job))

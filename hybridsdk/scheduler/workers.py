@@ -23,7 +23,9 @@ def as_executor(given: Any) -> Executor:
     if isinstance(given, Executor):
         return given
     if not hasattr(given, "get_executor"):
-        raise TypeError(f"executor= takes a concurrent.futures executor or a Dask client, got {given!r}")
+        raise TypeError(
+            f"executor= takes a concurrent.futures executor or a Dask client, got {given!r}"
+        )
     executor: Executor = given.get_executor(pure=False)
     return executor
 
@@ -35,8 +37,8 @@ def in_task() -> bool:
 
 def remote_map(
     executor: Executor, function: Callable[[Item], Output], items: Iterable[Item]
-) -> Iterator[tuple[Item, Output]]:
-    """Each item with `function(item)`, in order. The jobs that it runs count on this machine.
+) -> Iterator[Output]:
+    """`function(item)` for each item, in order. The jobs that it runs count on this machine.
 
     Dask repeats the tasks of a worker that dies. A process pool breaks instead, and then what is
     left runs here.
@@ -53,10 +55,10 @@ def remote_map(
             try:
                 output, usage = future.result()
             except BrokenExecutor:
-                yield item, function(item)
+                yield function(item)
             else:
                 record(usage)
-                yield item, output
+                yield output
     finally:
         for _, future in sent:
             future.cancel()

@@ -19,7 +19,6 @@ from hybridsdk.svm.settings import Encoder, Trial, Tuning
 from hybridsdk.svm.tasks import Task
 from hybridsdk.svm.training import Split, Trainer, stand_in_gram
 from hybridsdk.svm.validation import make_scorer, restrict
-from hybridsdk.threads import thread_map
 
 _MAX_SIMULATED_QUBITS = 20
 
@@ -95,8 +94,8 @@ class Tuner:
         if not self._splits or (len(grid) * len(grid[0]) == 1 and not self._angle_count):
             return grid[0][0], []
         logger.info("Tuning scaling and C")
-        scored = thread_map(self._score, grid) if self._simulated else map(self._score, grid)
-        history = list(itertools.chain(*scored))
+        each = self._final.scheduler.map if self._simulated else map
+        history = list(itertools.chain(*each(self._score, grid)))
         best = max(history, key=lambda trial: np.nan_to_num(trial.merit, nan=-np.inf))
         if np.isnan(best.score):
             raise ValueError(f"scoring={self._search.scoring!r} gave no number on any fold")

@@ -1,5 +1,6 @@
 """Folds of the training rows, and the score of outputs on them."""
 
+import functools
 import warnings
 from collections.abc import Callable
 from numbers import Integral
@@ -43,19 +44,14 @@ def restrict(splits: list[Split], rows: Indices) -> list[Split]:
 
 def make_scorer(task: Task, X: Floats, scoring: Any) -> Scorer:
     """Scores outputs on some rows, by `scoring` as scikit-learn understands it."""
-    if scoring is None:
-        return task.score
-    scorer, y = get_scorer(scoring), task.y
-    weighted = bool(np.ptp(task.weights))
+    return task.score if scoring is None else functools.partial(_score, task, X, scoring)
 
-    def score(rows: Indices, outputs: Floats) -> float:
-        model = _Classified(task, outputs) if isinstance(task, Classification) else _Fitted(outputs)
-        weights = (
-            {"sample_weight": task.weights[rows]} if weighted and isinstance(scoring, str) else {}
-        )
-        return float(scorer(model, X[rows], y[rows], **weights))
 
-    return score
+def _score(task: Task, X: Floats, scoring: Any, rows: Indices, outputs: Floats) -> float:
+    model = _Classified(task, outputs) if isinstance(task, Classification) else _Fitted(outputs)
+    weighted = isinstance(scoring, str) and np.ptp(task.weights) > 0
+    weights = {"sample_weight": task.weights[rows]} if weighted else {}
+    return float(get_scorer(scoring)(model, X[rows], task.y[rows], **weights))
 
 
 class _Classified(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -19,7 +19,7 @@ class NealBackend(AnnealBackend):
         schedule: Literal["geometric", "linear"] = Field("geometric", description="of the betas")
 
     options: Options
-    capabilities = AnnealCapabilities(default_reads=10)
+    capabilities = AnnealCapabilities(default_reads=10, reads_a_task=5)
 
     def sample(self, request: QuboRequest) -> Reads:
         import neal

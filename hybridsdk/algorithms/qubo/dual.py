@@ -57,6 +57,12 @@ class _Descent:
     gap is measured, only when that set is renewed, so a round's cost does not grow with the rows.
     """
 
+    _rows: Indices
+    _part: SvmDual
+    _outputs: Floats
+    _gap: float
+    _age: int  # steps taken since the working set was renewed
+
     def __init__(self, problem: SvmDual, job: AnnealedDualJob, moves: int) -> None:
         self._whole, self._job, self._moves = problem, job, moves
         self._x = np.zeros(problem.shape)

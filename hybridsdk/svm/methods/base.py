@@ -61,7 +61,7 @@ class Method(BaseEstimator, ABC):  # type: ignore[misc]
         return self.max_condition / (1.25 * gram_norm or 1.0)
 
     def train(self, problems: Sequence[SvmDual], scheduler: Scheduler, seed: int) -> list[Fit]:
-        return self.fits(problems, [scheduler.run(job) for job in self.jobs(problems, seed)])
+        return self.fits(problems, scheduler.run_all(self.jobs(problems, seed)))
 
     def plan(self, problems: Sequence[SvmDual], scheduler: Scheduler) -> Usage:
         return sum((scheduler.plan(job) for job in self.jobs(problems, 0)), Usage())

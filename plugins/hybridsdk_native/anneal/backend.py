@@ -36,7 +36,7 @@ class NativeAnnealer(AnnealBackend):
         )
 
     options: Options
-    capabilities = AnnealCapabilities(default_reads=32)
+    capabilities = AnnealCapabilities(default_reads=32, reads_a_task=64)
 
     def sample(self, request: QuboRequest) -> Reads:
         if not request.variables:

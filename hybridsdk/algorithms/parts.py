@@ -1,0 +1,61 @@
+"""Divides a job into smaller ones that give the same result, for other machines to run."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hybridsdk.jobs.annealed_dual import AnnealedDualJob, AnnealedDualResult
+from hybridsdk.jobs.base import Job, Result
+from hybridsdk.jobs.kernel import KernelJob, KernelResult
+from hybridsdk.threads import spans
+
+_TILES_A_SIDE = 8  # each tile computes its own states, so more tiles repeat more work
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Independent jobs, and the function from their results, in order, to the whole one's."""
+
+    jobs: Sequence[Job[Any]]
+    join: Callable[[Iterable[Any]], Result]
+
+
+def divide(job: Job[Any], capabilities: Any) -> Parts | None:
+    """The parts of a job, if it has several. Shots and reads are divided as submissions instead."""
+    parts = None
+    if isinstance(job, AnnealedDualJob):
+        parts = Parts(
+            [job.replace(problems=(problem,)) for problem in job.problems],
+            lambda results: AnnealedDualResult(tuple(result.duals[0] for result in results)),
+        )
+    elif isinstance(job, KernelJob) and job.shots is None:
+        parts = _tiles(job) if job.qubits <= capabilities.exact_qubits else None
+    return parts if parts is not None and len(parts.jobs) > 1 else None
+
+
+def _tiles(job: KernelJob) -> Parts:
+    least = min(max(2**22 >> job.qubits, 8), 256)  # wide states are worth sending in fewer rows
+    side = max(-(-max(job.shape) // _TILES_A_SIDE), least)
+    symmetric, Y = job.Y is None, job.X if job.Y is None else job.Y
+    places = [
+        (rows, columns)
+        for rows in spans(len(job.X), side)
+        for columns in spans(len(Y), side)
+        if not symmetric or columns.start >= rows.start
+    ]
+
+    def join(results: Iterable[KernelResult]) -> KernelResult:
+        matrix = np.empty(job.shape)
+        for (rows, columns), result in zip(places, results, strict=True):
+            matrix[rows, columns] = result.matrix
+            if symmetric:
+                matrix[columns, rows] = result.matrix.T
+        return KernelResult(matrix)
+
+    jobs = [
+        job.replace(X=job.X[rows], Y=None if symmetric and rows == columns else Y[columns])
+        for rows, columns in places
+    ]
+    return Parts(jobs, join)
