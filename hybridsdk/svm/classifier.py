@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
 from hybridsdk.arrays import Floats
 from hybridsdk.scheduler.scheduler import Scheduler
@@ -85,18 +86,25 @@ class HybridSVC(ClassifierMixin, HybridSVM):  # type: ignore[misc]
         return outputs[:, 0] if count == 2 else class_scores(outputs, count)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        scores = class_scores(self._outputs(X), len(self.classes_))
-        labels: NDArray[Any] = self.classes_[scores.argmax(axis=1)]
-        return labels
+        return self._labels(self._outputs(X))
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The probability of each of `classes_`. It needs `probability=True` at the fit."""
-        outputs = self._outputs(X)
+        return self.predict_with_proba(X)[1]
+
+    def predict_with_proba(self, X: ArrayLike) -> tuple[NDArray[Any], Floats]:
+        """What `predict` and `predict_proba` give, for the price of one."""
+        check_is_fitted(self)
         if self.calibration_ is None:
             raise ValueError("the model was fitted without probability=True")
-        probabilities: Floats = softmax(outputs @ self.calibration_[:-1] + self.calibration_[-1], 1)
-        return probabilities
+        outputs = self._outputs(X)
+        logits = outputs @ self.calibration_[:-1] + self.calibration_[-1]
+        return self._labels(outputs), softmax(logits, axis=1)
+
+    def _labels(self, outputs: Floats) -> NDArray[Any]:
+        labels: NDArray[Any] = self.classes_[class_scores(outputs, len(self.classes_)).argmax(1)]
+        return labels
 
     def _task(self, y: Any, weights: Floats) -> Classification:
         check_classification_targets(y)
