@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that help is immediate."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -34,4 +36,8 @@ def _root(
 
 
 def main() -> None:
+    # The libraries' imports make a great many objects that never die. Searching them for garbage,
+    # as they load and again at exit, would take a fifth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     app(prog_name="hybridsdk")

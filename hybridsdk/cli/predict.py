@@ -98,12 +98,11 @@ def _matched(table: "Table", drop: list[str], names: list[str], source: dict[str
 
 
 def _answers(model: Any, X: Any) -> tuple[list[Any], dict[Any, list[float]]]:
-    probabilities = {}
-    if getattr(model, "calibration_", None) is not None:
-        # The scheduler's cache answers the second call, so nothing is measured twice.
-        columns = model.predict_proba(X).T.tolist()
-        probabilities = dict(zip(model.classes_.tolist(), columns, strict=True))
-    return model.predict(X).tolist(), probabilities
+    if getattr(model, "calibration_", None) is None:
+        return model.predict(X).tolist(), {}
+    labels, probabilities = model.predict_with_proba(X)
+    by_class = zip(model.classes_.tolist(), probabilities.T.tolist(), strict=True)
+    return labels.tolist(), dict(by_class)
 
 
 def _write_csv(table: "Table", added: dict[str, list[Any]], path: Path | None) -> None:
