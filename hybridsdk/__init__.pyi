@@ -1,6 +1,8 @@
 from . import datasets as datasets
 from . import plots as plots
 from .algorithms.hhl import hhl_circuit as hhl_circuit
+from .backends.adapters import adapt as adapt
+from .backends.capabilities import Billing as Billing
 from .backends.discovery import list_backends as list_backends
 from .backends.interfaces import AnnealBackend as AnnealBackend
 from .backends.interfaces import ClassicalSolver as ClassicalSolver

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from hybridsdk.jobs.base import Result
     from hybridsdk.jobs.usage import Usage
 
+_REPLAYS_SHOWN = 5
+
 progress_log = logging.getLogger("hybridsdk.progress")
 
 
@@ -81,6 +83,10 @@ def print_usage(usage: "Usage") -> None:
     print_table(["Stage", "Backend", *figures], rows, left=2)
     for note in dict.fromkeys(usage.notes):
         say(f"Note: {note}")
+    for job in usage.replayed[:_REPLAYS_SHOWN]:
+        say(f"Replayed job {job}")
+    if (more := len(usage.replayed) - _REPLAYS_SHOWN) > 0:
+        say(f"Replayed {more:,} more jobs")
 
 
 def result_data(result: "Result") -> dict[str, Any]:

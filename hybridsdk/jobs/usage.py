@@ -18,6 +18,8 @@ class Stage:
     cost: float = 0.0
     metered: bool = False
     note: str = ""
+    replayed: tuple[str, ...] = ()
+    """The id and the finishing time of each remote job that an earlier try submitted."""
 
     def __add__(self, other: "Stage") -> "Stage":
         return replace(
@@ -27,6 +29,7 @@ class Stage:
             qpu_seconds=self.qpu_seconds + other.qpu_seconds,
             cost=self.cost + other.cost,
             note=self.note or other.note,
+            replayed=(*self.replayed, *other.replayed),
         )
 
 
@@ -70,6 +73,10 @@ class Usage:
     @property
     def cost(self) -> float:
         return sum((stage.cost for stage in self.stages), 0.0)
+
+    @property
+    def replayed(self) -> tuple[str, ...]:
+        return tuple(job for stage in self.stages for job in stage.replayed)
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ from hybridsdk.backends.requests import (
 )
 from hybridsdk.jobs.template import Template
 from hybridsdk.scheduler.cache import RowCache
-from hybridsdk.scheduler.checks import blaming
+from hybridsdk.scheduler.checks import blaming, checked_compilation
 from hybridsdk.seeds import derive_seed, mix
 from hybridsdk.threads import ForkSafeLock, spans
 
@@ -80,6 +80,7 @@ class Batcher:
             if key not in self._compiled:
                 with blaming(self.backend):
                     circuit = cast("GateBackend", self.backend).compile(request.circuit, qubits)
+                circuit = checked_compilation(self.backend, request.circuit, circuit)
                 # Compiling can drop a parameter, such as the angle of a phase before a measurement.
                 position = {p.name: i for i, p in enumerate(request.circuit.parameters)}
                 columns = [position[parameter.name] for parameter in circuit.parameters]

@@ -8,7 +8,7 @@ from hybridsdk.backends.interfaces import Backend
 from hybridsdk.backends.requests import Request
 from hybridsdk.jobs.classical import Problem
 from hybridsdk.jobs.usage import Stage, Usage
-from hybridsdk.scheduler.checks import blaming
+from hybridsdk.scheduler.checks import blaming, checked_amount
 
 
 def price(task: str, backend: Backend, request: Request) -> Stage:
@@ -18,6 +18,7 @@ def price(task: str, backend: Backend, request: Request) -> Stage:
         executions, seconds = 0, 0.0
         if not isinstance(request, Problem):
             executions, seconds = request.executions, backend.qpu_seconds(request)
+    seconds = checked_amount(backend, "estimate of QPU time", seconds)
     cost = billing.cost(executions, seconds)
     return Stage(task, backend.name, 1, executions, seconds, cost, billing.metered)
 

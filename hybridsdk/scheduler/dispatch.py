@@ -69,6 +69,7 @@ class JournalledSender(PatientSender[AnyResult]):
         self.entries: list[Entry] = []
         """The submissions that this job has made or taken over."""
         self._paid: set[Entry] = set()
+        self._inherited: set[Entry] = set()
         super().__init__(job, batcher, budget)
         self.job = job.replace(**self._settled())
 
@@ -160,13 +161,13 @@ class JournalledSender(PatientSender[AnyResult]):
         if entry is not None:
             self.entries.append(entry)
             if entry.state == "done":
-                self.replayed = True
+                self._inherited.add(entry)
                 with self._ledger.journal.transaction() as db:
                     answer = entry.load_answer(db)
                 self._accept(entry, submission, checked(self.backend, request, answer))
                 return []
             if queued and self._is_alive(entry):
-                self.replayed = True
+                self._inherited.add(entry)
                 return [_Waiting(entry, request, submission)]
             if entry.pending:
                 self.remote.end(entry, Status("failed", "no answer came"), None, free=queued)
@@ -263,8 +264,11 @@ class JournalledSender(PatientSender[AnyResult]):
 
     def _accept(self, entry: Entry, submission: Submission, answer: Any) -> None:
         used = entry.executions, entry.qpu_seconds, entry.cost
-        self.stage += Stage(entry.task, entry.backend, 1, *used)
-        self.receipts.append(entry.receipt)
+        receipt = entry.receipt
+        label = f"{receipt.job_id}, finished {receipt.finished:%Y-%m-%d %H:%M %Z}"
+        replayed = (label,) if entry in self._inherited else ()
+        self.stage += Stage(entry.task, entry.backend, 1, *used, replayed=replayed)
+        self.receipts.append(receipt)
         submission.accept(answer)
 
     def _sleep(self, seconds: float) -> None:

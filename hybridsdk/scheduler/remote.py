@@ -11,7 +11,7 @@ from hybridsdk.backends.queue import Memo, Queue, Status
 from hybridsdk.backends.requests import Request
 from hybridsdk.errors import HybridError, TransientError, Unavailable
 from hybridsdk.scheduler import waiting
-from hybridsdk.scheduler.checks import blaming
+from hybridsdk.scheduler.checks import blaming, checked_amount, checked_status
 from hybridsdk.scheduler.entries import Entry, listed
 from hybridsdk.scheduler.journal import Journal
 
@@ -86,7 +86,7 @@ class Remote:
 
     def status(self, entry: Entry) -> Status:
         """The state of an entry's job. A job that ended without an answer is recorded."""
-        status = self.call(self.queue.status, entry.job_id)
+        status = checked_status(self._backend, self.call(self.queue.status, entry.job_id))
         if status.state in ("failed", "cancelled"):
             self.end(entry, status, self.charged_seconds(entry))
         return status
@@ -119,7 +119,8 @@ class Remote:
         """What the provider says it charged. Failing that, the estimate stands."""
         with contextlib.suppress(HybridError), blaming(self._backend):
             assert entry.job_id is not None
-            return self.queue.charged_seconds(entry.job_id)
+            seconds = self.queue.charged_seconds(entry.job_id)
+            return seconds if seconds is None else checked_amount(self._backend, "charge", seconds)
         return None
 
     def end(

@@ -30,7 +30,6 @@ class Sender(Generic[AnyResult]):
             self.capabilities, metered = self._connect(), self.backend.billing.metered
         self.stage = Stage(job.task, self.backend.name, metered=metered)
         self.receipts: list[Receipt] = []
-        self.replayed = False
 
     def deliver(self, submissions: Iterator[Submission]) -> None:
         """Have every submission accept its answer."""
@@ -104,7 +103,7 @@ def run_job(sender: Sender[AnyResult]) -> AnyResult:
     return replace(
         result,
         backend=sender.backend.name,
-        source="replayed" if sender.replayed else source,
+        source="replayed" if usage.replayed else source,
         usage=usage,
         receipts=tuple(sorted(sender.receipts, key=lambda receipt: receipt.submitted)),
     )

@@ -131,6 +131,8 @@ def test_kill_9_at_each_stage_of_a_submission(provider, moment, call, earlier_ca
     result = run(provider)
     provider.assert_right_and_run_once(result)
     assert result.source == ("measured" if moment == "before" else "replayed")
+    replayed = {job.partition(",")[0] for job in result.usage.replayed}
+    assert replayed <= {receipt.job_id for receipt in result.receipts}
 
 
 def test_the_jobs_command_cancels_what_a_timeout_left_queued(provider):
