@@ -29,7 +29,8 @@ class StudyOptions:
         _study(metavar="NAMES", help="Names or .qasm files; zz,projected if unset."),
     ] = None
     method: Annotated[
-        list[str] | None, _study(metavar="NAMES", help="anneal,classical,hhl if unset.")
+        list[str] | None,
+        _study(metavar="NAMES", help="anneal,classical and, on native, hhl if unset."),
     ] = None
     metric: Annotated[
         str | None, _study(metavar="NAME", help="A scikit-learn score, such as f1_macro.")
@@ -50,14 +51,14 @@ class StudyOptions:
 
     def arguments(self) -> dict[str, Any]:
         """The options as the function takes them."""
-        from hybridsdk.svm.comparison import KERNELS, METHODS
+        from hybridsdk.svm.comparison import KERNELS
         from hybridsdk.svm.settings import Tuning
 
         return {
             "kernels": {
                 one: kernel_from(one, self.shots) for one in _split(self.kernel) or KERNELS
             },
-            "methods": _split(self.method) or METHODS,
+            "methods": _split(self.method) or None,
             "scoring": self.metric,
             "folds": self.folds,
             "margin": self.margin,

@@ -18,7 +18,8 @@ def kernel_heat_map(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None =
     """The kernel between training rows, sorted by target. Bright blocks are classes that cohere."""
     matrix, targets, rows = _sorted_matrix(model, X, y)
     ax = common.axes(ax)
-    ax.figure.colorbar(ax.imshow(matrix, interpolation="none"), ax=ax, label="kernel")
+    image = ax.imshow(matrix, interpolation="none", aspect="auto")
+    ax.figure.colorbar(image, ax=ax, label="kernel")
     ax.set(xlabel=f"{rows} rows, sorted by {'class' if is_classifier(model) else 'target'}")
     labels, starts, sizes = np.unique(targets, return_index=True, return_counts=True)
     if is_classifier(model) and len(labels) <= common.MAX_NAMED_CLASSES:

@@ -61,9 +61,9 @@ def classification_map(
         label = f"{name} rows: {common.share(len(points), len(sets[marker][1]))}"
         handles.append(Line2D([], [], color=common.GREY, marker=marker, ls="", label=label))
     if legend:
-        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.14), "ncols": 2}
-        labels = [one.get_label() for one in handles]
-        ax.legend(handles, labels, frameon=False, fontsize="small", **place)
+        below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.14)}
+        labels, columns = [one.get_label() for one in handles], 2 + (len(handles) > 8)
+        ax.legend(handles, labels, ncols=columns, frameon=False, fontsize="small", **below)
     return ax
 
 

@@ -28,6 +28,7 @@ def confusion_matrix(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None 
     ax.set(xlabel="predicted class", ylabel="true class")
     if len(labels) > common.MAX_NAMED_CLASSES:
         ax.figure.colorbar(image, ax=ax, label="share of the true class")
+        ax.locator_params(integer=True)
         return ax
     names = [*map(common.literal, labels)]
     ax.set_yticks(range(len(names)), names)

@@ -1,6 +1,7 @@
 """`compare`: is a quantum kernel, or a quantum way to train, any good on this data?"""
 
 import secrets
+import time
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d,
 from sklearn.utils.multiclass import type_of_target
 
 from hybridsdk.arrays import positive_number, real_array, whole_number
+from hybridsdk.backends.shortcuts import HHLShortcut
 from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.seeds import derive_seed
 from hybridsdk.svm.classifier import HybridSVC
@@ -22,7 +24,6 @@ from hybridsdk.svm.validation import make_splits
 from hybridsdk.svm.verdict import conclude
 
 KERNELS = ("zz", "projected")
-METHODS = ("anneal", "classical", "hhl")
 MAX_FOLDS = 100
 
 
@@ -32,13 +33,13 @@ def compare(
     *,
     groups: ArrayLike | None = None,
     kernels: Choices = KERNELS,
-    methods: Choices = METHODS,
+    methods: Choices | None = None,
     baselines: Choices = (),
     regression: bool | None = None,
     scoring: Any = None,
     folds: int = 5,
     margin: float | None = None,
-    tune: Tuning | None = None,
+    tune: Tuning | bool = True,
     encoder: Any = None,
     max_rows: int | None = 5000,
     scheduler: Scheduler | None = None,
@@ -54,7 +55,8 @@ def compare(
     groups
         Rows of one group are never on both sides of a fold, and count as one in the intervals.
     kernels, methods
-        Lists of what the estimators take, or dicts of them by name.
+        Lists of what the estimators take, or dicts of them by name. The usual methods are
+        `"anneal"`, `"classical"` and, on a gate backend that solves it whole, `"hhl"`.
     baselines
         scikit-learn estimators to add to the RBF SVM, the linear SVM and the random forest.
     regression
@@ -86,9 +88,12 @@ def compare(
         regression = type_of_target(y) == "continuous"
     if not isinstance(scheduler := scheduler or Scheduler.default(), Scheduler):
         raise TypeError(f"scheduler must be a Scheduler, got {scheduler!r}")
+    if (tuning := as_tuning(tune)) is None:
+        raise ValueError("a comparison tunes every model; give a smaller Tuning to do less")
     template = (HybridSVR if regression else HybridSVC)(
-        tune=as_tuning(tune or True), scoring=scoring, scheduler=scheduler
+        tune=tuning, scoring=scoring, scheduler=scheduler
     )
+    methods = _usual_methods(scheduler) if methods is None else methods
     everyone = template._task(y, np.ones(len(y)))
 
     def design(seed: int) -> Study:
@@ -112,7 +117,19 @@ def compare(
         drawn = secrets.randbelow(10**6) if given_seed is None else given_seed
         study = design(run.remember("seed", lambda: drawn))
         notes = [f"Compared on a sample of {most:,} of the {len(y):,} rows"] * (len(y) > most)
-        return conclude(study, study.run(run), margin, notes)
+        began, attempts = time.time(), study.run(run)
+        if earlier := sum(one.began < began for own in attempts.values() for one in own):
+            notes.append(f"Resumed a study, of which {earlier} fits were already done")
+        return conclude(study, attempts, margin, notes)
+
+
+def _usual_methods(scheduler: Scheduler) -> list[str]:
+    """Gate by gate, HHL on hundreds of rows is beyond any device or simulator."""
+    whole = all(
+        not one.billing.metered and HHLShortcut in getattr(one.capabilities, "shortcuts", ())
+        for one in scheduler.backends("gate")
+    )
+    return ["anneal", "classical", *["hhl"] * whole]
 
 
 def _numbers(X: Any) -> Any:

@@ -95,7 +95,8 @@ def _baselines(template: Any, skewed: bool, trials: int) -> Iterator[tuple[str, 
         tuning = clone(template.tune).set_params(**grid)
         yield name, clone(template).set_params(kernel=kernel, tune=tuning, **offline)
     if is_classifier(template):
-        yield "random forest", RandomForestClassifier(class_weight="balanced" if skewed else None)
+        weights = "balanced_subsample" if skewed else None
+        yield "random forest", RandomForestClassifier(class_weight=weights)
     else:
         yield "random forest", RandomForestRegressor()
 

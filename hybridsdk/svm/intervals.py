@@ -11,6 +11,8 @@ from hybridsdk.arrays import Floats
 
 CONFIDENCE = 0.95
 _BLOCKS = 10
+_DRAWS = 4000
+_TINY = 1e-100  # a variance that keeps identical models from dividing by zero
 
 
 def block_scores(score: Callable[[NDArray[np.bool_]], float], units: NDArray[Any]) -> Floats:
@@ -41,16 +43,30 @@ def gain_intervals(
     count = len(means)
 
     # Blocks give the test rows' part precisely. Folds add what comes from unstable training.
-    testing = blocks.var(axis=0, ddof=1) / len(blocks) + grain**2 + 1e-100
+    testing = blocks.var(axis=0, ddof=1) / len(blocks) + max(grain**2, _TINY)
     training = (means.var(axis=0, ddof=1) / count - testing).clip(0)
-    variance = testing + training
-    freedom = variance**2 / (testing**2 / (len(blocks) - 1) + training**2 / (count - 1))
-    freedom = freedom.clip(max=len(blocks) - 1)  # Satterthwaite's, within what there is
-    # Folds share training rows, so they err alike (Nadeau and Bengio, 2003).
-    error = np.sqrt(variance * (1 + count / (count - 1)))
+    # A row that tests one fold trains the others, so they err alike (Nadeau and Bengio, 2003).
+    testing *= 1 + count / (count - 1)
+    error = np.sqrt(testing + training)
+    # Satterthwaite's degrees of freedom.
+    freedom = error**4 / (testing**2 / (len(blocks) - 1) + training**2 / (count - 1))
 
-    # Any challenger could look best by luck, and so could any of the others (Bonferroni).
-    tail, gains = (1 - CONFIDENCE) / 2, means.mean(axis=0)
-    low = gains - error * stats.t.isf(tail / gains.shape[0], freedom)
-    high = gains + error * stats.t.isf(tail / gains.shape[1], freedom)
+    # Any challenger could look best by luck, and so could any of the others.
+    gains, luck = means.mean(axis=0), _luck(blocks)
+    low = gains - error * stats.t.isf(_tail(luck.max(axis=1, keepdims=True)), freedom)
+    high = gains + error * stats.t.isf(_tail(luck.max(axis=2, keepdims=True)), freedom)
     return low.min(axis=1), high.min(axis=1)
+
+
+def _luck(blocks: Floats) -> Floats:
+    """Standard normal draws for each gap, correlated as the gaps are: a multiplier bootstrap."""
+    centred = blocks - blocks.mean(axis=0)
+    weights = np.random.default_rng(0).standard_normal((_DRAWS, len(blocks)))
+    return np.tensordot(weights, centred / np.sqrt((centred**2).sum(axis=0) + _TINY), axes=1)
+
+
+def _tail(luckiest: Floats) -> Floats:
+    """The risk to allow each bound. Models that always agree count as one, and strangers apart."""
+    risk = (1 - CONFIDENCE) / 2
+    tails: Floats = stats.norm.sf(np.quantile(luckiest, 1 - risk, axis=0)).clip(max=risk)
+    return tails

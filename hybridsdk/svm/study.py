@@ -53,6 +53,8 @@ class Attempt:
     trials: int
     seconds: float
     usage: Usage
+    began: float
+    """The time of day, which tells a result that a resumed study remembered."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,20 +101,20 @@ class Study:
         return {} if self.groups is None else {"groups": self.groups[fold.train]}
 
     def _attempt(self, contender: Contender, fold: Fold) -> dict[str, Any]:
-        began = time.perf_counter()
+        began = time.time()
         model, X, X_test = self._prepared(contender, fold)
         ours = isinstance(model, HybridSVM)
         model.fit(X, self.task.y[fold.train], **(self._own(fold) if ours else {}))
         with metering() as meter:
             outputs = self._outputs(model, X_test)
         usage = (model.usage_ if ours else Usage()) + meter.usage.as_task("prediction")
-        seconds, trials = time.perf_counter() - began, len(model.history_) if ours else 0
+        seconds, trials = time.time() - began, len(model.history_) if ours else 0
 
         scorer = make_scorer(self.task, np.empty((len(self.task.y), 0)), self.scoring)
         units = fold.test if self.groups is None else self.groups[fold.test]
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # a class is missing
             blocks = block_scores(lambda kept: scorer(fold.test[kept], outputs[kept]), units)
-        return asdict(Attempt(blocks.tolist(), trials, seconds, usage))
+        return asdict(Attempt(blocks.tolist(), trials, seconds, usage, began))
 
     def _outputs(self, model: Any, X: Floats) -> Floats:
         """Any estimator's answers as a task reads them. It is asked once: they may be paid for."""
