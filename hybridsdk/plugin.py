@@ -1,6 +1,7 @@
 """The plugin API: all that a backend may import from hybridsdk."""
 
 from hybridsdk.arrays import Bits, Complexes, Floats, Indices, Seeds
+from hybridsdk.backends.adapters import adapt
 from hybridsdk.backends.capabilities import (
     AnnealCapabilities,
     Billing,
@@ -74,6 +75,7 @@ __all__ = [
     "TransientError",
     "Unavailable",
     "Unsuitable",
+    "adapt",
     "after_fork",
     "derive_seed",
     "draw_bits",

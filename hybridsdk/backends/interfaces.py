@@ -1,5 +1,6 @@
 """The three interfaces. A plugin writes `capabilities` and one working method."""
 
+import functools
 import importlib.util
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from qiskit import QuantumCircuit, transpile
+from qiskit.transpiler import TranspilerError
 
 from hybridsdk.arrays import Bits, Complexes
 from hybridsdk.backends.capabilities import (
@@ -110,7 +112,7 @@ class GateBackend(Backend):
 
     @abstractmethod
     def sample(self, request: SampleRequest) -> Bits:
-        """Bits shaped (rows, shots, clbits), clbit 0 first."""
+        """Bits shaped (rows, shots, clbits), clbit 0 first. Shots may come in any order."""
 
     def states(self, request: StateRequest) -> Complexes:
         """Exact states, for a backend that declares `exact_qubits`."""
@@ -127,14 +129,7 @@ class GateBackend(Backend):
         """
         target, basis = self.capabilities.target, self.capabilities.basis_gates
         if target is not None and circuit.num_clbits:
-            layout = None if qubits is None else list(qubits)
-            return transpile(
-                circuit,
-                target=target,
-                initial_layout=layout,
-                optimization_level=2,
-                seed_transpiler=0,
-            )
+            return _fitted(circuit, target, qubits)
         if basis is not None:
             # Higher levels drop swaps, which would permute an exact state.
             return transpile(circuit, basis_gates=list(basis), optimization_level=0)
@@ -171,6 +166,21 @@ class ClassicalSolver(Backend):
     @abstractmethod
     def solve(self, problem: Problem) -> Solution:
         """A solution whose `x` has the problem's `shape`."""
+
+
+def _fitted(circuit: QuantumCircuit, target: Any, qubits: Sequence[int] | None) -> QuantumCircuit:
+    """A measured circuit in a target's gates."""
+    fit = functools.partial(transpile, target=target, optimization_level=2, seed_transpiler=0)
+    if qubits is None:
+        fitted = fit(circuit)
+    else:
+        try:
+            # With routing on, Qiskit would drop the swaps of a routed circuit and route it anew.
+            fitted = fit(circuit, initial_layout=list(qubits), routing_method="none")
+        except TranspilerError:
+            fitted = fit(circuit, initial_layout=list(qubits))
+    fitted.global_phase = 0  # it cannot be measured, and is slow to bind for packed circuits
+    return fitted
 
 
 def require_module(module: str, extra: str) -> None:

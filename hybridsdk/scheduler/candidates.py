@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from hybridsdk.backends.adapters import adapt, adaptable
 from hybridsdk.backends.discovery import INTERFACES, open_backend, plugin_names
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.errors import ConfigurationError, HybridError, Unavailable
@@ -51,6 +52,8 @@ def _candidate(kind: Kind, item: Any, layer: Layer, layers: Sequence[Layer]) -> 
     if isinstance(item, INTERFACES[kind]):
         return item
     if not isinstance(item, str):
+        if adaptable(kind, item):
+            return adapt(item)
         interface = INTERFACES[kind].__name__
         raise TypeError(f"{kind}= takes a name, a {interface} or a list of them, got {item!r}")
     candidate = open_listed(kind, item, layers)

@@ -1,15 +1,17 @@
 """Checks on what plugins return. A fault is blamed on the plugin, by name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast, get_args, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
+from qiskit import QuantumCircuit
 
 from hybridsdk.arrays import Bits
 from hybridsdk.backends.interfaces import Backend
+from hybridsdk.backends.queue import Status
 from hybridsdk.backends.requests import (
     QuboRequest,
     Reads,
@@ -20,6 +22,8 @@ from hybridsdk.backends.requests import (
 )
 from hybridsdk.errors import HybridError
 from hybridsdk.jobs.classical import Solution
+
+_STATES = get_args(get_type_hints(Status)["state"])
 
 
 @contextmanager
@@ -37,10 +41,45 @@ def blaming(backend: Backend) -> Iterator[None]:
 
 def checked(backend: Backend, request: Request, answer: Any) -> Any:
     """The answer in its standard form, if it is a possible answer to the request."""
-    try:
+    with _judging(backend, "answer"):
         return _checked(request, answer)
-    except (TypeError, ValueError) as error:
-        raise HybridError(f"backend {backend.name!r} gave a bad answer: {error}") from None
+
+
+def checked_compilation(backend: Backend, circuit: QuantumCircuit, compiled: Any) -> QuantumCircuit:
+    """What `compile` returned, if it can stand for the circuit."""
+    with _judging(backend, "compiled circuit"):
+        _require_type(compiled, QuantumCircuit)
+        if compiled.num_clbits != circuit.num_clbits:
+            raise ValueError(f"expected {circuit.num_clbits} clbits, got {compiled.num_clbits}")
+        names, given = ([one.name for one in each.parameters] for each in (compiled, circuit))
+        if new := sorted(set(names) - set(given)):
+            raise ValueError(f"it has a parameter {new[0]!r} that the circuit does not")
+    return compiled
+
+
+def checked_status(backend: Backend, status: Any) -> Status:
+    """A job's status, if it is one that a wait can end on."""
+    with _judging(backend, "job status"):
+        _require_type(status, Status)
+        if status.state not in _STATES:
+            raise ValueError(f"expected one of {', '.join(_STATES)}, got {status.state!r}")
+    return cast("Status", status)
+
+
+def checked_amount(backend: Backend, what: str, amount: Any) -> float:
+    """A time or a price, if a budget can count it."""
+    with _judging(backend, what):
+        if not 0 <= float(amount) < np.inf:
+            raise ValueError(f"expected a finite number of at least 0, got {amount!r}")
+    return float(amount)
+
+
+@contextmanager
+def _judging(backend: Backend, what: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError, OverflowError) as error:
+        raise HybridError(f"backend {backend.name!r} gave a bad {what}: {error}") from None
 
 
 def _checked(request: Request, answer: Any) -> Any:
@@ -59,14 +98,18 @@ def _checked(request: Request, answer: Any) -> Any:
             )
         case QuboRequest():
             _require_type(answer, Reads)
-            if answer.chain_breaks is not None:
-                _shaped(np.asarray(answer.chain_breaks), (request.reads,), "reads")
             bits = _bits(answer.bits, (request.reads, request.variables), "reads, variables")
-            return replace(answer, bits=bits)
+            if (breaks := answer.chain_breaks) is not None:
+                breaks = _shaped(np.asarray(breaks, dtype=np.float64), (request.reads,), "reads")
+                if not ((breaks >= 0) & (breaks <= 1)).all():
+                    raise ValueError("its chain breaks are not all fractions from 0 to 1")
+            return Reads(bits, breaks)
         case Shortcut():
             return request.check(answer)
         case _:
             _require_type(answer, Solution)
+            if np.iscomplexobj(answer.x):
+                raise ValueError("its solution is complex")
             x = _shaped(np.asarray(answer.x, dtype=np.float64), request.shape, "unknowns")
             if not np.isfinite(x).all():
                 raise ValueError("its solution is not finite")
@@ -85,6 +128,8 @@ def _shaped(array: NDArray[Any], shape: tuple[int, ...], axes: str) -> NDArray[A
 
 
 def _bits(answer: Any, shape: tuple[int, ...], axes: str) -> Bits:
+    if answer is None or isinstance(answer, Mapping):
+        raise TypeError(f"expected an array of bits ({axes}), got {type(answer).__name__}")
     array = _shaped(np.asarray(answer), shape, axes)
     if not ((array == 0) | (array == 1)).all():
         raise ValueError("its bits are not all 0 or 1")
