@@ -82,6 +82,9 @@ class AerBackend(GateBackend):
         # Only plain gates are kept: Aer crashes on the multiplexer of an inverted preparation.
         basis = {*get_standard_gate_name_mapping(), "unitary"} - {"delay", "reset"}
         basis &= set(self._simulator.aer.configuration().basis_gates)
+        if self.capabilities.shortcuts and not circuit.num_clbits:
+            # The circuit may be wanted as a chain, and that method has fewer gates.
+            basis &= _chain_gates()
         if self._noisy:
             # Noise attaches to gate names, so any gate outside the model's basis would stay ideal.
             basis &= set(self.options.noise_model.basis_gates)
@@ -115,3 +118,10 @@ class AerBackend(GateBackend):
         noise = ModelNoise(self.options.noise_model) if self._noisy else Noise()
         chosen = self.options.model_dump(include={"method", "device"}, exclude_defaults=True)
         return Simulator(noise, **chosen, **self.options.simulator_options)
+
+
+@functools.cache
+def _chain_gates() -> frozenset[str]:
+    from qiskit_aer import AerSimulator
+
+    return frozenset(AerSimulator(method="matrix_product_state").configuration().basis_gates)
