@@ -2,6 +2,9 @@
 
 Each case fits 200 rows and predicts 100 with default settings, on a snapshot of the device with its
 noise. Accuracy is scored on 269 further rows, which is all that breast cancer has left.
+
+A case is NAME:FEATURES, a data set's first few features, or NAME:FEATURES:QUBITS, which reduces
+those to principal components.
 """
 
 import argparse
@@ -11,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.model_selection import train_test_split
 
-from hybridsdk import HybridSVC, KernelJob, Scheduler, datasets, metering
+from hybridsdk import HybridSVC, KernelJob, Scheduler, Tuning, datasets, metering
 
 DEVICE = "ibm:fake_fez"
 TRAINED, PREDICTED, SCORED = 200, 100, 269
@@ -19,12 +22,11 @@ TRAINED, PREDICTED, SCORED = 200, 100, 269
 # each predicted row.
 PAIRWISE = (TRAINED * (TRAINED - 1) // 2 + TRAINED * PREDICTED) * 1024
 NARROW = ["adhoc:2", "banknote:2", "breast-cancer:2"]
-WIDE = ["banknote:4", "breast-cancer:6"]
+WIDE = ["banknote:4", "breast-cancer:6", "breast-cancer:30:6"]
 
 
 def load(case, banknote):
-    """A case is a data set's name and how many of its features to take, from the first."""
-    name, features = case.split(":")
+    name, features = case.split(":")[:2]
     if name == "adhoc":
         return datasets.adhoc(TRAINED + PREDICTED + SCORED, int(features), seed=0)
     if name == "banknote" and banknote:
@@ -34,18 +36,18 @@ def load(case, banknote):
     return X[:, : int(features)], y
 
 
-def rehearse(X, y, seed):
+def rehearse(X, y, tune, seed):
     """Executions, QPU seconds, seconds here, and the accuracy with noise and without."""
     X, others, y, labels = train_test_split(
         X, y, train_size=TRAINED, test_size=PREDICTED + SCORED, stratify=y, random_state=seed
     )
     start = time.perf_counter()
     with metering() as meter:
-        model = HybridSVC(scheduler=Scheduler(gate=DEVICE), random_state=seed).fit(X, y)
-        model.predict(others[:PREDICTED])
+        model = HybridSVC(tune=tune, scheduler=Scheduler(gate=DEVICE), random_state=seed)
+        model.fit(X, y).predict(others[:PREDICTED])
     seconds = time.perf_counter() - start
     stages = [stage for stage in meter.usage.stages if stage.backend == DEVICE]
-    exact = HybridSVC(scheduler=Scheduler(gate="native"), random_state=seed).fit(X, y)
+    exact = HybridSVC(tune=tune, scheduler=Scheduler(gate="native"), random_state=seed).fit(X, y)
     return (
         sum(stage.executions for stage in stages),
         sum(stage.qpu_seconds for stage in stages),
@@ -56,13 +58,15 @@ def rehearse(X, y, seed):
 
 def print_costs(cases, splits, banknote):
     print(f"One circuit a pair takes {PAIRWISE:,} executions. Means of {splits} splits:")
-    print("case             executions   fewer  QPU s  here s  accuracy   exact")
+    print("case                executions   fewer  QPU s  here s  accuracy   exact")
     for case in cases:
         X, y = load(case, banknote)
-        means = np.mean([rehearse(X, y, seed) for seed in range(splits)], axis=0)
+        qubits = case.split(":")[2:]
+        tune = Tuning(max_qubits=int(*qubits)) if qubits else True
+        means = np.mean([rehearse(X, y, tune, seed) for seed in range(splits)], axis=0)
         executions, qpu_seconds, seconds, noisy, exact = means
         print(
-            f"{case:16}{executions:11,.0f}{PAIRWISE / executions:7.0f}x{qpu_seconds:7.0f}"
+            f"{case:19}{executions:11,.0f}{PAIRWISE / executions:7.0f}x{qpu_seconds:7.0f}"
             f"{seconds:8.0f}{noisy:10.1%}{exact:8.1%}",
             flush=True,
         )

@@ -20,10 +20,13 @@ class Kernel(BaseEstimator, ABC):  # type: ignore[misc]
     A model keeps the descriptions of its support, so a row that was measured is measured once.
     """
 
-    scales: ClassVar[tuple[float, ...]] = ()
-    """What tuning tries multiplying standardised features by."""
     takes_raw_features: ClassVar[bool] = True
     """Whether tuning also tries the features as given."""
+
+    @property
+    def scales(self) -> tuple[float, ...]:
+        """What tuning tries multiplying standardised features by."""
+        return ()
 
     def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> Floats:
         """The matrix between the rows of `X` and of `Y`, which defaults to `X`."""

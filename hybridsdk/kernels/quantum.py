@@ -13,6 +13,7 @@ from hybridsdk.algorithms.kernel.forecast import Forecast
 from hybridsdk.algorithms.kernel.sampled import cheapest_estimator
 from hybridsdk.arrays import Floats, real_array
 from hybridsdk.backends.capabilities import GateCapabilities
+from hybridsdk.errors import HybridError
 from hybridsdk.jobs.feature_maps import FeatureMap, FeatureMapLike, PauliMap, as_feature_map
 from hybridsdk.jobs.kernel import BlocksLike, KernelJob
 from hybridsdk.jobs.tomography import TomographyJob
@@ -31,7 +32,6 @@ class QuantumKernel(Kernel):
     `estimator`, `mitigation`, `blocks` and `diagnosis` are as in `KernelJob`.
     """
 
-    scales = (0.2, 0.1, 0.4, 0.05, 0.8, 0.025)
     reduced: ClassVar[bool] = False
     """Whether it looks at each qubit alone."""
 
@@ -77,6 +77,13 @@ class QuantumKernel(Kernel):
         reps = feature_map.reps if self.reps is None else self.reps
         entanglement = self.entanglement or feature_map.entanglement
         return dataclasses.replace(feature_map, reps=reps, entanglement=entanglement)
+
+    @property
+    def scales(self) -> tuple[float, ...]:
+        if self._is_exact_on(1):
+            return 0.2, 0.1, 0.4, 0.05, 0.8, 0.025
+        # Noise drowns the small scales, and leaves a narrow range that takes finer steps.
+        return 0.2, 0.14, 0.28, 0.1, 0.4, 0.07, 0.8
 
     @property
     def by_rows(self) -> bool:
@@ -161,12 +168,18 @@ class QuantumKernel(Kernel):
         return self.scheduler or Scheduler.default()
 
     def _is_exact(self, features: int) -> bool:
-        """Whether it is on every listed backend. This connects to none."""
-        qubits = self.resolved_map().qubit_count(features)
-        return self.shots is None and all(
-            not one.billing.metered and qubits <= getattr(one.capabilities, "exact_qubits", 0)
-            for one in self._scheduler.backends("gate")
-        )
+        return self._is_exact_on(self.resolved_map().qubit_count(features))
+
+    def _is_exact_on(self, qubits: int) -> bool:
+        """Whether it is on every listed backend. This connects to no metered one."""
+        listed = self._scheduler.backends("gate")
+        try:
+            return self.shots is None and all(
+                not one.billing.metered and qubits <= getattr(one.capabilities, "exact_qubits", 0)
+                for one in listed
+            )
+        except HybridError:  # one cannot be reached, which is for the scheduler to deal with
+            return False
 
     def _matrix(self, X: Floats, Y: Floats | None) -> Floats:
         return self._scheduler.run(self._kernel_job(X, Y, self.estimator)).matrix

@@ -13,10 +13,11 @@ from hybridsdk.threads import spans
 
 MAX_DENSE_ROWS = 4000
 _AUTOMATIC_LANDMARKS = 1000
-_PAID_LANDMARKS = 32
+_PAID_LANDMARKS = 40
 _PAID_LANDMARKS_A_CLASS = 4
 _TILE_CELLS = 2**23
 _LEAST_EIGENVALUE = 1e-8  # of the greatest: below this, a direction is mostly rounding
+_ABOVE_NOISE = 1.5  # under 2, so a few directions of noise get through, and weak signals with them
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +87,9 @@ def build_basis(kernel: Kernel, X: Floats, landmarks: Indices | None) -> Basis:
     if values[-1] <= 0:
         raise ValueError("the kernel matrix has no positive eigenvalue, so it is not a kernel")
     negative = values[0] if values[0] < -_LEAST_EIGENVALUE * values[-1] else 0.0
-    # Noise alone makes eigenvalues up to this size, and a lift along them would amplify it.
-    noise = 2 * np.sqrt(len(rows)) * kernel.noise(X[rows], matrix)
-    kept = values > np.clip(noise, _LEAST_EIGENVALUE * values[-1], values[-1] / 2)
+    # Noise spreads eigenvalues over twice this size, and a lift along those would amplify it.
+    noise = np.sqrt(len(rows)) * kernel.noise(X[rows], matrix)
+    kept = values > np.clip(_ABOVE_NOISE * noise, _LEAST_EIGENVALUE * values[-1], values[-1] / 2)
     lift = vectors[:, kept] / np.sqrt(values[kept])
     factor = np.empty((len(X), lift.shape[1]))
     factor[rows] = matrix @ lift

@@ -3,6 +3,7 @@ import pytest
 from sklearn.model_selection import GridSearchCV, train_test_split
 
 from hybridsdk import HybridSVC, QuantumKernel, Scheduler, Tuning, datasets, metering
+from hybridsdk.errors import Unavailable
 from tests.algorithms.kernel.devices import Sampler, grid_target, noisy_aer, rows
 
 PAIRWISE = (200 * 199 // 2 + 200 * 100) * 1024
@@ -39,10 +40,10 @@ def test_a_rehearsal_on_fez_keeps_its_accuracy_and_its_plan():
     assert accuracy >= HybridSVC(random_state=0).fit(X, y).score(new, labels) - 0.035
 
 
-@pytest.mark.parametrize(("features", "note"), [(2, "Pauli settings"), (5, "32 landmarks")])
+@pytest.mark.parametrize(("features", "note"), [(2, "Pauli settings"), (5, "40 landmarks")])
 def test_a_plan_bounds_a_tuned_fit_on_a_noisy_chip(features, note):
     backend = Sampler(target=grid_target(1, 5, 0.002, 0.01), noisy=True)
-    (X, y), (new, labels) = labelled(70, features), labelled(20, features, seed=1)
+    (X, y), (new, labels) = labelled(90, features), labelled(20, features, seed=1)
     model = untuned(backend, QuantumKernel(shots=200)).set_params(tune=Tuning(max_iter=3))
     plan = on(model.plan(X, y, predict=new), backend.name)
     assert note in plan.notes[0]
@@ -53,11 +54,11 @@ def test_a_plan_bounds_a_tuned_fit_on_a_noisy_chip(features, note):
 
 
 @pytest.mark.parametrize(
-    ("landmarks", "pairs"), [("auto", 32 * 31 // 2 + 48 * 32), (10, 45 + 700), (None, 40 * 79)]
+    ("landmarks", "pairs"), [("auto", 20 * 39 + 50 * 40), (10, 45 + 800), (None, 45 * 89)]
 )
 def test_landmarks_are_chosen_where_pairs_are_paid_for(landmarks, pairs):
-    backend, (X, y) = Sampler(), labelled(80, 5)
-    y = np.where(np.arange(80) < 2, 2, y)
+    backend, (X, y) = Sampler(), labelled(90, 5)
+    y = np.where(np.arange(90) < 2, 2, y)
     model = untuned(backend, QuantumKernel(shots=100), landmarks=landmarks)
     assert model.plan(X, y).executions == pairs * 100
     assert model.fit(X, y).usage_.executions == backend.executions == pairs * 100
@@ -70,7 +71,7 @@ def test_landmarks_are_chosen_where_pairs_are_paid_for(landmarks, pairs):
 
 @pytest.mark.parametrize("shots", [None, 100])
 def test_no_landmarks_where_pairs_are_free(shots):
-    plan = untuned("native", QuantumKernel(shots=shots)).plan(*labelled(80, 5))
+    plan = untuned("native", QuantumKernel(shots=shots)).plan(*labelled(90, 5))
     assert not any("landmarks" in note for note in plan.notes)
 
 
@@ -114,3 +115,15 @@ def test_tuning_avoids_a_scale_that_the_shots_would_ruin():
     assert model.best_trial_.scale == 0.1
     model.set_params(kernel="zz").fit(X, y)
     assert max(trial.score for trial in model.history_ if trial.scale == 0.002) > 0.9
+
+
+def test_a_fit_is_designed_for_the_backend_that_takes_it():
+    class Down(Sampler):
+        @property
+        def capabilities(self):
+            raise Unavailable("the server is down")
+
+    backend = Sampler()
+    model = untuned([Down("down"), Sampler("narrow", max_qubits=1), backend]).fit(*labelled(40, 2))
+    assert model.kernel_.estimator == "pauli"
+    assert backend.executions == 40 * 9 * 1024

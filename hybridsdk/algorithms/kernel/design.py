@@ -36,6 +36,8 @@ class Design:
         if job.shots is None and job.qubits <= capabilities.exact_qubits:
             return None
         shots, chip = job.shots or capabilities.default_shots, Chip.of(capabilities.target)
+        if capabilities.ideal:
+            return cls(job, capabilities, shots)
         if job.blocks is not None and not isinstance(job.blocks, int):
             blocks = tuple(map(tuple, job.blocks))
             _require_usable(blocks, chip, capabilities)
@@ -90,7 +92,7 @@ class Design:
         """The chance that a shot meets no error, as far as the device's calibration tells."""
         if self.chip is None or self.blocks is None:
             return 1.0
-        gate, readout = self.chip.losses(self.blocks)
+        gate, readout = self.chip.losses(tuple(filter(self.chip.joins, self.blocks)))
         gates = (self.overlap if estimator == "overlap" else self.pauli).two_qubit_gates
         return max(math.exp(-gates * gate - self.job.qubits * readout), 1e-9)
 
@@ -113,6 +115,8 @@ class _Pooled:
 
 
 def _require_usable(blocks: Blocks, chip: Chip | None, capabilities: GateCapabilities) -> None:
-    for line in blocks:
-        if max(line) >= capabilities.max_qubits or (chip is not None and not chip.joins(line)):
-            raise Unsuitable(f"has no line of working, coupled qubits {list(line)}")
+    if (highest := max(map(max, blocks))) >= capabilities.max_qubits:
+        raise Unsuitable(f"has no qubit {highest}")
+    # One line is enough: a resumed run keeps its blocks, though some may have failed since.
+    if chip is not None and not any(map(chip.joins, blocks)):
+        raise Unsuitable(f"has no line of working, coupled qubits {list(blocks[0])}")

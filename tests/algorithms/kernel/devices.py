@@ -42,8 +42,9 @@ def grid_target(height, width, gate=0.0, readout=0.0, faults=None):
 class Sampler(GateBackend):
     """Only samples, and keeps its requests. With a `target`, it has that target's noise."""
 
-    def __init__(self, **capabilities):
+    def __init__(self, name="sampler", **capabilities):
         super().__init__()
+        self.plugin = name
         self._capabilities = GateCapabilities(**{"max_qubits": 24} | capabilities)
         target = self._capabilities.target
         self._simulator = NativeSimulator() if target is None else Simulator(DeviceNoise(target))

@@ -72,7 +72,7 @@ def test_a_chip_without_a_long_enough_line_is_left_to_the_backends_compiler():
 def test_settled_blocks_outlast_a_recalibration():
     job = KernelJob("zz", rows(3), shots=100, seed=0)
     before = Sampler(target=grid_target(1, 8, 0.005, 0.01))
-    after = Sampler(target=grid_target(1, 8, 0.005, 0.01, {(0, 1): 0.1}))
+    after = Sampler(target=grid_target(1, 8, 0.005, 0.01, {(0, 1): 1.0}))
     choice = algorithms.settled(job, before.capabilities)
     assert choice != algorithms.settled(job, after.capabilities)
     Scheduler(gate=after).run(job.replace(**json.loads(json.dumps(choice))))

@@ -1,0 +1,54 @@
+"""The ZZ kernel with shots, against qiskit-machine-learning's on Aer's sampler."""
+
+import math
+import time
+
+import numpy as np
+from qiskit.circuit.library import zz_feature_map
+from qiskit_aer.primitives import SamplerV2
+from qiskit_machine_learning.kernels import FidelityQuantumKernel
+from qiskit_machine_learning.state_fidelities import ComputeUncompute
+
+from hybridsdk import KernelJob, Scheduler
+from tests.benchmarks.harness import Row, median_time
+from tests.circuits import qiskit_kernel
+
+SHOTS = 1024
+PEER_ROWS = 40  # it runs a circuit a pair, and 100 rows on 8 qubits would take it minutes
+TARGETS = {"aer": 10, "native": 1000}
+
+
+def rows(quick=False):
+    count = 20 if quick else 100
+    for qubits in (2,) if quick else (2, 4, 8):
+        X = np.random.default_rng(qubits).normal(np.pi, 0.2, (count, qubits))
+        exact = qiskit_kernel(zz_feature_map(qubits), X)
+        timed = min(count, PEER_ROWS)
+        seconds, matrix = _peer(X[:timed])
+        _check(matrix, exact[:timed, :timed])
+        theirs = seconds * math.comb(count, 2) / math.comb(timed, 2)
+        for gate, target in TARGETS.items():
+            # With no seed, every call measures afresh, so the cache is of no help.
+            scheduler, job = Scheduler(gate=gate), KernelJob("zz", X, shots=SHOTS)
+            scheduler.run(KernelJob("zz", X[:2], shots=SHOTS))
+            ours, result = median_time(lambda: scheduler.run(job))  # noqa: B023
+            _check(result.matrix, exact)
+            work = f"ZZ kernel with shots on {gate}, {qubits} qubits, {count} rows"
+            note = "binomial draws" if gate == "native" else f"{result.estimator} estimator"
+            note += f"; the peer's time is scaled by pairs from {timed} rows" * (timed < count)
+            yield Row(work, "FidelityQuantumKernel", ours, theirs, None if quick else target, note)
+
+
+def _peer(X):
+    fidelity = ComputeUncompute(SamplerV2(default_shots=SHOTS))
+    kernel = FidelityQuantumKernel(feature_map=zz_feature_map(X.shape[1]), fidelity=fidelity)
+    kernel.evaluate(X[:2])
+    start = time.perf_counter()
+    matrix = kernel.evaluate(X)
+    return time.perf_counter() - start, matrix
+
+
+def _check(matrix, exact):
+    """No overlap circuit has a standard error above 0.5 / sqrt(shots)."""
+    error = np.sqrt(np.mean((matrix - exact) ** 2))
+    assert 0 < error < 0.6 / np.sqrt(SHOTS), error
