@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+# Test processes run side by side, where BLAS threads would only wait for each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 _SETTINGS = ("HYBRIDSDK_", "QISKIT_IBM_", "DWAVE_", "QCS_", "XDG_")
 
 

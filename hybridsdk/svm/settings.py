@@ -85,6 +85,8 @@ class Trial:
     angles: tuple[float, ...] | None = None
     score: float = np.nan
     loss: float = np.nan
+    error: float = 0.0
+    """The standard error of the score, from its spread over the folds."""
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Trial":

@@ -39,6 +39,13 @@ class Search:
     may_balance: bool
 
 
+def _best(trials: list[Trial]) -> Trial:
+    """Features as given must win by a standard error: where they win by luck, they are useless."""
+    ranked = sorted(trials, key=lambda trial: -np.nan_to_num(trial.merit, nan=-np.inf))
+    first, scaled = ranked[0], next((one for one in ranked if one.scale is not None), ranked[0])
+    return scaled if first.score - scaled.score <= np.hypot(first.error, scaled.error) else first
+
+
 class Tuner:
     """Scores settings on folds of the training rows. `final` is the trainer of the final fit."""
 
@@ -96,7 +103,7 @@ class Tuner:
         logger.info("Tuning scaling and C")
         each = self._final.scheduler.map if self._simulated else map
         history = list(itertools.chain(*each(self._score, grid)))
-        best = max(history, key=lambda trial: np.nan_to_num(trial.merit, nan=-np.inf))
+        best = _best(history)
         if np.isnan(best.score):
             raise ValueError(f"scoring={self._search.scoring!r} gave no number on any fold")
         if not self._angle_count:
@@ -154,9 +161,11 @@ class Tuner:
             task = self._task.balanced() if trial.balanced else self._task
             outputs = self._trainer.held_out(task, gram, trial.C * self._boost, self._splits)
             folds = [(test, out) for (_, test), out in zip(self._splits, outputs, strict=True)]
-            scores = [score for fold in folds if not np.isnan(score := self._scorer(*fold))]
+            scores = [one for fold in folds if not np.isnan(one := self._scorer(*fold))]
             loss = float(np.mean([task.loss(*fold) for fold in folds]))
-            scored.append(replace(trial, score=float(np.mean(scores or np.nan)), loss=loss))
+            error = float(np.std(scores) / np.sqrt(len(scores) - 1)) if len(scores) > 1 else 0.0
+            score = float(np.mean(scores or np.nan))
+            scored.append(replace(trial, score=score, loss=loss, error=error))
         return scored
 
     def _served(self, trial: Trial, gram: Gram) -> Trial:
@@ -175,7 +184,7 @@ class Tuner:
         ideal = ideal - ideal.mean(axis=0)
         norms = np.linalg.norm(matrix) * np.linalg.norm(ideal.T @ ideal)
         return replace(
-            trial, score=float((ideal * (matrix @ ideal)).sum() / (norms or 1)), loss=0.0
+            trial, score=float((ideal * (matrix @ ideal)).sum() / (norms or 1)), loss=0.0, error=0.0
         )
 
     def _gram(self, trial: Trial) -> Gram:

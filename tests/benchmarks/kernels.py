@@ -118,7 +118,7 @@ def zz_gates(circuit, x):
                 circuit.add_CNOT_gate(i, j)
 
 
-# For each layer: its rotations as (axis, factor on the feature, offset), and whether CXs ring round.
+# A layer: its rotations as (axis, factor on the feature, offset), and if its CXs form a ring.
 LAYERED = [([("Y", 1, 0), ("Z", 1, 0)], False), ([("Y", 0, 0.4), ("Z", 0, 1.1)], False)] * 2
 REUPLOADING = [([("X", 0.5 * k, 0), ("Z", 0, k), ("Y", 1, 0.3 * k)], True) for k in (1, 2, 3)]
 

@@ -103,6 +103,7 @@ def test_a_killed_tuned_fit_with_no_seed_resumes_in_another_process(servers, rec
     paid = gates.executions
 
     model = on_hardware().fit(X, y)
+    assert model.usage_.replayed
     assert stage(model.usage_, "kernel").executions == gates.executions == paid
     assert stage(model.usage_, "training").submissions == len(annealer.problems) >= 2
     assert "tuning" not in [one.task for one in model.usage_.stages]

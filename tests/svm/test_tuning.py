@@ -58,6 +58,14 @@ def test_the_whole_loop_on_the_listed_backends():
     assert {stage.backend for stage in stages if stage.task == "tuning"} == {"aer", "neal", "scipy"}
 
 
+def test_unscaled_features_are_not_chosen_by_luck():
+    rows, labels = datasets.breast_cancer()
+    few, rest, known, truth = train_test_split(
+        rows[:, :2], labels, train_size=24, stratify=labels, random_state=0
+    )
+    assert tuned().fit(few, known).score(rest, truth) > 0.75
+
+
 def test_wide_data_is_reduced():
     rows, labels = datasets.breast_cancer()
     model = tuned(tune=Tuning(max_qubits=3)).fit(rows[::4], labels[::4])
