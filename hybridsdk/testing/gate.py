@@ -29,7 +29,7 @@ from hybridsdk.testing.queue import QueueSuite
 
 _EXACT = 1e-5  # which single precision meets
 _FEW_SHOTS = 128  # enough where each row has one right outcome
-_ROWS = np.array([[0.3, 2.1], [0.5, 2.3], [2.9, 1.0], [3.3, 2.8]])
+_ROWS = np.array([[0.3, 2.1], [0.35, 2.18], [2.9, 1.0], [3.3, 2.8]])
 _MATRIX = np.array([[1, -1 / 3], [-1 / 3, 1]])  # a clock of two qubits holds its eigenvalues
 _DEEPEST = 0.6  # the declared loss beyond which no signal of HHL's is left to check
 

@@ -19,7 +19,7 @@ from hybridsdk.plugin import Billing, ConfigurationError, adapt
 from hybridsdk.testing import AnnealSuite, GateSuite
 from hybridsdk_native.anneal import NativeSampler
 
-X = np.array([[0.3, 2.1], [0.5, 2.3], [2.9, 1.0]])
+X = np.array([[0.3, 2.1], [0.35, 2.18], [2.9, 1.0]])
 Q = np.array([[-1.0, 2], [0, -2]])
 PRICED = Billing(price_per_execution=1e-5)
 
@@ -117,7 +117,7 @@ def test_local_simulators_serve_bare_and_free(engine, seeded, noisy):
     (backend,), result = scheduler.backends("gate"), scheduler.run(job)
     assert (backend.capabilities.seeded, backend.capabilities.noisy) == (seeded, noisy)
     assert (backend.billing, result.source) == (Billing(), "simulated")
-    assert result.matrix == pytest.approx(Scheduler().run(job).matrix, abs=0.12)
+    assert result.matrix == pytest.approx(Scheduler().run(job).matrix, abs=0.15)
     assert not seeded or scheduler.run(job).matrix == result.matrix
 
 

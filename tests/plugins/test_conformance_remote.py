@@ -75,5 +75,6 @@ class TestLeap(OnStandIn, AnnealSuite):
         return leap
 
 
+@pytest.mark.filterwarnings("ignore:All bqm biases are zero")
 class TestLeapHybrid(TestLeap):
     name = "leap:hybrid"
