@@ -43,7 +43,7 @@ model = (hybridsdk.HybridSVR if data.regression else hybridsdk.HybridSVC)(random
 model.fit(X[train], y[train])
 print(f"Held-out score: {model.score(X[test], y[test]):.3f}")
 
-hybridsdk.save(model, "example.model", columns=encoder.to_data())
+hybridsdk.save(model, "example.hsdk", columns=encoder.to_data())
 names = encoder.get_feature_names_out()
 write_report("example.html", model, X[train], y[train], X[test], y[test], feature_names=names)
-print(f"Open example.html, or try: hybridsdk predict example.model {path}")
+print(f"Open example.html, or try: hybridsdk predict example.hsdk {path}")

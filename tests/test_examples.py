@@ -56,7 +56,7 @@ def test_the_hhl_paper(run):
 
 def test_the_spreadsheet(run):
     assert "Verdict: " in run("spreadsheet.py")
-    assert load("example.model").classes_.tolist() == [1, 2, 3]
+    assert load("example.hsdk").classes_.tolist() == [1, 2, 3]
     assert Path("example.html").exists()
 
 

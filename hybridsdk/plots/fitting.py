@@ -40,11 +40,11 @@ def backend_usage(usage: Usage, *, ax: Axes | None = None) -> Axes:
     colours = [common.RED if one.metered else common.BLUE for one in stages]
     bars = ax.barh(range(len(stages)), [one.submissions for one in stages], color=colours)
     labels = [
-        f"{one.submissions:,}" + f" ({one.qpu_seconds:,.3g} QPU s)" * bool(one.qpu_seconds)
+        f"{one.submissions:,}" + f" ({one.qpu_seconds:,.2f} QPU s)" * bool(one.qpu_seconds)
         for one in stages
     ]
     ax.bar_label(bars, labels, padding=3, fontsize="small")
     ax.set_yticks(range(len(stages)), [common.literal(f"{s.task}, {s.backend}") for s in stages])
-    ax.set(xlabel="submissions", xmargin=0.35, yinverted=True)
+    ax.set(xlabel="submissions", xmargin=0.5, yinverted=True)
     ax.locator_params("x", integer=True)
     return ax

@@ -105,6 +105,8 @@ def compare(
         splits = [one for one in make_splits(task, folds, own, seed) if len(one[1])]
         if len(splits) < 2:
             raise ValueError(f"there are too few {'rows' if own is None else 'groups'} for 2 folds")
+        if not regression and any(np.ptp(task.strata[train]) == 0 for train, _ in splits):
+            raise ValueError("a class is too rare: without one fold, a single class is left")
         parts = [Fold.of(_safe_indexing(X, rows), task.y, split, encoder) for split in splits]
         widest = max((one.X_train for one in parts), key=lambda train: train.shape[1])
         contenders = line_up(template, widest, task.skewed, kernels, methods, baselines)

@@ -56,7 +56,8 @@ def line_up(
     tuning, contenders, trials = template.tune, [], 0
     for kernel_name, given in _named(kernels):
         kernel = as_kernel(given)
-        encoder, quantum = Encoder(kernel, X, tuning.max_qubits), isinstance(kernel, QuantumKernel)
+        quantum = isinstance(kernel, QuantumKernel)
+        encoder = Encoder(kernel.running_on(template.scheduler, 0), X, tuning.max_qubits)
         scales = encoder.default_scales() if tuning.scales is None else tuning.scales
         trials = max(trials, len(scales) * len(tuning.Cs) + quantum * max(tuning.max_iter - 1, 0))
         components = encoder.width if encoder.width < X.shape[1] else None

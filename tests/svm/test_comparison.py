@@ -141,6 +141,11 @@ def metered(**limits):
     return backend, {"scheduler": Scheduler(gate=backend, **limits), "folds": 2}
 
 
+def test_baselines_match_the_finer_search_of_a_noisy_kernel():
+    table = quick(*blobs(16), **metered()[1], tune=Tuning(Cs=[1], max_iter=0))
+    assert (table.trials[["RBF SVM", "linear SVM"]] >= table.trials["zz + classical"]).all()
+
+
 def test_hhl_is_a_usual_method_only_where_it_can_run():
     for options, wanted in [({}, True), (metered()[1], False)]:
         plan = quick(*blobs(24), dry_run=True, methods=None, **options)
@@ -189,6 +194,7 @@ def test_a_study_with_no_seed_resumes_and_keeps_to_its_plan():
         ({"scoring": "luck"}, "luck"),
         ({"X": pd.DataFrame({"coat": ["long", "short"] * 10})}, "ColumnEncoder"),
         ({"y": [None, "a"] * 10}, "missing values"),
+        ({"y": [0] + [1] * 19}, "too rare"),
         ({"y": [1] * 20}, "one class"),
     ],
 )
