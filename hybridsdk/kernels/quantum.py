@@ -13,6 +13,7 @@ from hybridsdk.algorithms.kernel.forecast import Forecast
 from hybridsdk.algorithms.kernel.sampled import cheapest_estimator
 from hybridsdk.arrays import Floats, real_array
 from hybridsdk.backends.capabilities import GateCapabilities
+from hybridsdk.backends.interfaces import GateBackend
 from hybridsdk.errors import HybridError
 from hybridsdk.jobs.feature_maps import FeatureMap, FeatureMapLike, PauliMap, as_feature_map
 from hybridsdk.jobs.kernel import BlocksLike, KernelJob
@@ -171,11 +172,12 @@ class QuantumKernel(Kernel):
         return self._is_exact_on(self.resolved_map().qubit_count(features))
 
     def _is_exact_on(self, qubits: int) -> bool:
-        """Whether it is on every listed backend. This connects to no metered one."""
-        listed = self._scheduler.backends("gate")
+        """Whether it is on every listed backend that takes it. This connects to no metered one."""
+        listed = cast("tuple[GateBackend, ...]", self._scheduler.backends("gate"))
         try:
             return self.shots is None and all(
-                not one.billing.metered and qubits <= getattr(one.capabilities, "exact_qubits", 0)
+                not one.billing.metered
+                and not one.capabilities.exact_qubits < qubits <= one.capabilities.max_qubits
                 for one in listed
             )
         except HybridError:  # one cannot be reached, which is for the scheduler to deal with

@@ -15,7 +15,7 @@ from hybridsdk.jobs.base import Kind
 
 FILE_NAME = "hybridsdk.toml"
 OFFLINE: Mapping[Kind, tuple[str, ...]] = {
-    "gate": ("native",),
+    "gate": ("native", "aer"),
     "anneal": ("native",),
     "classical": ("libsvm", "scipy"),
 }

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from hybridsdk.algorithms.kernel import exact, paulis
+from hybridsdk.algorithms.kernel import chains, exact, paulis
 from hybridsdk.algorithms.kernel.design import Design
 from hybridsdk.algorithms.kernel.rows import Rows
 from hybridsdk.algorithms.kernel.sampled import sampled_kernel
@@ -22,7 +22,10 @@ _MEMORY = psutil.virtual_memory().total
 
 
 def estimate_kernel(job: KernelJob, capabilities: GateCapabilities) -> Algorithm[KernelResult]:
-    _require_room(job, job.shape, capabilities)
+    _require_memory(*job.shape)
+    if job.shots is None and all(job.shape) and chains.serves(job, capabilities):
+        return KernelResult((yield from chains.chain_kernel(job)))
+    _require_qubits(job, capabilities)
     design = Design.of(job, capabilities)
     if 0 in job.shape:
         return KernelResult(np.empty(job.shape), None if design is None else design.shots)
@@ -35,7 +38,8 @@ def estimate_states(
     job: TomographyJob, capabilities: GateCapabilities
 ) -> Algorithm[TomographyResult]:
     shape = len(job.X), 3 * job.qubits if job.reduced else 4**job.qubits
-    _require_room(job, shape, capabilities)
+    _require_memory(*shape)
+    _require_qubits(job, capabilities)
     design = Design.of(job, capabilities)
     if not len(job.X):
         return TomographyResult(np.empty(shape), None if design is None else design.shots)
@@ -62,15 +66,15 @@ def settle_blocks(job: EncodingJob[Any], capabilities: GateCapabilities) -> dict
     return {} if design is None or design.blocks is None else {"blocks": design.blocks}
 
 
-def _require_room(
-    job: EncodingJob[Any], shape: tuple[int, int], capabilities: GateCapabilities
-) -> None:
-    rows, columns = shape
+def _require_memory(rows: int, columns: int) -> None:
     if 8 * rows * columns > _MEMORY / 2:
         raise HybridError(
             f"a {rows} by {columns} kernel matrix takes {8 * rows * columns / 2**30:.1f} GiB, over "
             f"half of this machine's {_MEMORY / 2**30:.1f} GiB of memory"
         )
+
+
+def _require_qubits(job: EncodingJob[Any], capabilities: GateCapabilities) -> None:
     if job.qubits > capabilities.max_qubits:
         reason = f"takes at most {capabilities.max_qubits} qubits, and the job has {job.qubits}"
         if capabilities.exact_qubits == capabilities.max_qubits:

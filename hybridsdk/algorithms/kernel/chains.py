@@ -20,10 +20,10 @@ MAX_CROSSINGS = 8
 """The most CNOTs that may cross a cut in the line of qubits. Each can double the bond."""
 
 
-def fits_a_chain(feature_map: FeatureMap, features: int, capabilities: GateCapabilities) -> bool:
+def serves(job: KernelJob, capabilities: GateCapabilities) -> bool:
     """Whether a map is wide and shallow, and the backend has matrix product states."""
-    wide = feature_map.qubit_count(features) > _DENSE_QUBITS
-    return wide and ChainShortcut in capabilities.shortcuts and _is_shallow(feature_map, features)
+    able = job.qubits > _DENSE_QUBITS and ChainShortcut in capabilities.shortcuts
+    return able and _is_shallow(job.feature_map, job.X.shape[1])
 
 
 @functools.lru_cache(maxsize=32)

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 import psutil
+from pydantic import Field, PositiveInt
 
 from hybridsdk.plugin import (
+    BackendOptions,
     Bits,
     Complexes,
     Floats,
@@ -37,9 +39,17 @@ _SAMPLED_AMPLITUDES = 2**24
 class NativeSimulator(GateBackend):
     """Exact and noiseless. It takes any unitary circuit."""
 
-    capabilities = GateCapabilities(
-        max_qubits=_MAX_QUBITS, exact_qubits=_MAX_QUBITS, ideal=True, shortcuts=(HHLShortcut,)
-    )
+    class Options(BackendOptions):
+        max_qubits: PositiveInt = Field(22, description="wider circuits go to the next backend")
+
+    options: Options
+
+    @functools.cached_property
+    def capabilities(self) -> GateCapabilities:
+        qubits = min(self.options.max_qubits, _MAX_QUBITS)
+        return GateCapabilities(
+            max_qubits=qubits, exact_qubits=qubits, ideal=True, shortcuts=(HHLShortcut,)
+        )
 
     def states(self, request: StateRequest) -> Complexes:
         return _states(request.template, request.values)
