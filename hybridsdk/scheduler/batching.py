@@ -3,13 +3,13 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from hybridsdk.arrays import Floats, Indices
+from hybridsdk.arrays import Bits, Floats, Indices
 from hybridsdk.backends.interfaces import AnnealBackend, Backend, GateBackend
 from hybridsdk.backends.requests import (
     GateRequest,
@@ -28,7 +28,17 @@ from hybridsdk.threads import ForkSafeLock, spans
 _MAX_BITS = 2**25  # in the answer to one submission, at a byte each
 _LEAST_ROWS = 64  # that are worth a submission made only to share the work
 
-Grouping: TypeAlias = Callable[[SampleRequest], list[Indices]]
+
+class History:
+    """What is known of earlier submissions, beyond the cache. Without a journal, nothing is."""
+
+    def sent_together(self, request: SampleRequest) -> list[Indices]:
+        """Groups of the request's rows that an earlier try of this run submitted."""
+        return []
+
+    def measured(self, request: SampleRequest, rows: Indices) -> Iterable[tuple[Indices, Bits]]:
+        """Groups of these rows that the scheduler's other runs measured, with their shots."""
+        return ()
 
 
 @dataclass(frozen=True)
@@ -44,7 +54,7 @@ class Batcher:
 
     def __init__(self, backend: Backend, cache_bytes: int) -> None:
         self.backend = backend
-        self._rows = RowCache(cache_bytes)
+        self._rows, self._caching = RowCache(cache_bytes), cache_bytes > 0
         self._compiled: LRUCache[Any, tuple[Template, list[int] | None]] = LRUCache(32)
         self._lock = ForkSafeLock()
 
@@ -52,17 +62,17 @@ class Batcher:
         self,
         requests: Iterable[Request],
         answers: list[Callable[[], Any]],
-        sent: Grouping,
+        history: History,
         pieces: int = 1,
     ) -> Iterator[Submission]:
         """Submissions, made lazily. Once all are accepted, `answers[i]()` answers request i.
 
-        Rows that `sent` says were submitted together before stay together, whatever is cached.
+        Rows that were submitted together before stay together, whatever is cached.
         """
         for request in requests:
             match request:
                 case SampleRequest():
-                    yield from self._split_samples(request, answers, sent, pieces)
+                    yield from self._split_samples(request, answers, history, pieces)
                 case StateRequest():
                     yield from _gathered(self._state_parts(request), _joined_states, answers)
                 case QuboRequest():
@@ -111,7 +121,11 @@ class Batcher:
         ]
 
     def _split_samples(
-        self, request: SampleRequest, answers: list[Callable[[], Any]], sent: Grouping, pieces: int
+        self,
+        request: SampleRequest,
+        answers: list[Callable[[], Any]],
+        history: History,
+        pieces: int,
     ) -> Iterator[Submission]:
         assert request.tally is not None
         circuit = request.template.key, _physical_qubits(request), request.tally, request.shots
@@ -129,8 +143,12 @@ class Batcher:
             whole = replace(
                 request, shots=part.stop - part.start, seeds=mix(request.seeds, part.start)
             )
-            groups = sent(whole)
+            groups = history.sent_together(whole)
             rest = np.setdiff1d(missing, np.concatenate(groups)) if groups else missing
+            if self._caching and len(rest):
+                for rows, bits in history.measured(whole, rest):
+                    tallies.add(rows, bits)
+                    rest = np.setdiff1d(rest, rows)
             for rows in (*groups, *(rest[span] for span in spans(len(rest), size))):
                 yield Submission(rows_of(whole, rows), functools.partial(tallies.add, rows))
 

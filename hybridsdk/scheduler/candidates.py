@@ -27,16 +27,24 @@ Candidate = Backend | Broken
 def list_candidates(kind: Kind, layers: Sequence[Layer]) -> tuple[Candidate, ...]:
     """The backends of one kind, from the strongest layer that chooses any."""
     hardware = next((one for one in layers if one.settings.hardware is not None), None)
+    offline = False  # once a stronger layer has turned hardware off
     for layer in layers:
         listed = getattr(layer.settings, kind)
         if listed is not None:
-            return tuple(_candidate(kind, item, layer, layers) for item in _items(kind, listed))
+            found = (_candidate(kind, item, layer, layers) for item in _items(kind, listed))
+            if kept := tuple(one for one in found if not (offline and _is_metered(one))):
+                return kept
         if layer is hardware and layer.settings.hardware:
             if not layer.trusted:
                 raise untrusted(layer, "turn hardware on")
             if providers := tuple(_providers(kind, layers)):
                 return providers
+        offline |= layer is hardware and not layer.settings.hardware
     return tuple(open_listed(kind, name, layers) for name in OFFLINE[kind])
+
+
+def _is_metered(candidate: Candidate) -> bool:
+    return isinstance(candidate, Backend) and candidate.billing.metered
 
 
 def _items(kind: Kind, listed: Any) -> list[Any]:
@@ -57,7 +65,7 @@ def _candidate(kind: Kind, item: Any, layer: Layer, layers: Sequence[Layer]) -> 
         interface = INTERFACES[kind].__name__
         raise TypeError(f"{kind}= takes a name, a {interface} or a list of them, got {item!r}")
     candidate = open_listed(kind, item, layers)
-    if not layer.trusted and isinstance(candidate, Backend) and candidate.billing.metered:
+    if not layer.trusted and _is_metered(candidate):
         raise untrusted(layer, f"select {item!r}, which is metered")
     return candidate
 

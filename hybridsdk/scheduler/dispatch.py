@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from hybridsdk import algorithms
-from hybridsdk.arrays import Indices
+from hybridsdk.arrays import Bits, Indices
 from hybridsdk.backends.capabilities import Capabilities
 from hybridsdk.backends.queue import Status
 from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest
@@ -24,11 +24,12 @@ from hybridsdk.scheduler.budget import Budget, provider_of, still_to_pay
 from hybridsdk.scheduler.checks import blaming, checked
 from hybridsdk.scheduler.config import wait_limit
 from hybridsdk.scheduler.cost import price
-from hybridsdk.scheduler.entries import Entry, listed
+from hybridsdk.scheduler.entries import Entry, listed, read_measured
+from hybridsdk.scheduler.ledger import Ledger
 from hybridsdk.scheduler.remote import Remote
 from hybridsdk.scheduler.runner import Sender, answer_of, plan_job, run_job
 from hybridsdk.scheduler.runs import Step
-from hybridsdk.scheduler.sketch import Sketch, sketch
+from hybridsdk.scheduler.sketch import Sketch, circuit_key, sketch
 from hybridsdk.scheduler.waiting import Board, pauses
 
 MAX_QUEUED = 100
@@ -44,12 +45,29 @@ class _Waiting:
 
 
 class PatientSender(Sender[AnyResult]):
-    """A sender whose backend may take several tries to reach."""
+    """A sender whose backend may take several tries to reach, and which may be one of workers."""
 
-    def __init__(self, job: Job[AnyResult], batcher: Batcher, budget: Budget) -> None:
+    def __init__(
+        self, job: Job[AnyResult], batcher: Batcher, budget: Budget, ledger: Ledger | None
+    ) -> None:
+        self._run = None if ledger is None else ledger.run
         self._budget, self._timeout = budget, wait_limit(budget.layers)
         self.remote = Remote(batcher.backend, budget.journal, self._timeout, self._sleep)
         super().__init__(job, batcher)
+
+    def measured(self, request: SampleRequest, rows: Indices) -> Iterator[tuple[Indices, Bits]]:
+        journal, place = self._budget.journal, (self.backend.name, circuit_key(request))
+        if not journal.path.exists():  # and a plan creates none
+            return
+        with journal.transaction() as db:
+            entries = read_measured(db, self._budget.identity, *place, other_than=self._run)
+        for entry in entries:
+            _, ours, theirs = np.intersect1d(request.seeds[rows], entry.seeds, return_indices=True)
+            if len(ours):
+                with journal.transaction() as db:
+                    bits = entry.load_answer(db)
+                yield rows[ours], bits[theirs]
+                rows = np.delete(rows, ours)
 
     def _connect(self) -> Capabilities:
         try:
@@ -70,7 +88,7 @@ class JournalledSender(PatientSender[AnyResult]):
         """The submissions that this job has made or taken over."""
         self._paid: set[Entry] = set()
         self._inherited: set[Entry] = set()
-        super().__init__(job, batcher, budget)
+        super().__init__(job, batcher, budget, step.ledger)
         self.job = job.replace(**self._settled())
 
     def reserve(self) -> None:

@@ -101,6 +101,19 @@ def read_entries(db: sqlite3.Connection, run: int | None = None) -> list[Entry]:
     return [_entry(dict(row)) for row in rows]
 
 
+def read_measured(
+    db: sqlite3.Connection, budget: str, backend: str, circuit: str, other_than: int | None
+) -> list[Entry]:
+    """The answered submissions of one circuit to a backend, in a budget's other runs."""
+    rows = db.execute(
+        """SELECT submissions.* FROM runs JOIN submissions ON run = id
+        WHERE budget = ? AND backend = ? AND json_extract(sketch, '$.circuit') = ?
+        AND run IS NOT ? AND state = 'done' ORDER BY submissions.rowid""",
+        (budget, backend, circuit, other_than),
+    )
+    return [_entry(dict(row)) for row in rows]
+
+
 def listed(entries: Sequence[Entry]) -> str:
     """A count of jobs, where they are, and the first few of their ids."""
     ids = ", ".join(entry.label for entry in entries[:5]) + (", ..." if entries[5:] else "")

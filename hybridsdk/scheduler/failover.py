@@ -41,7 +41,10 @@ class Choices:
     def batcher(self, route: Route) -> Batcher:
         if (reason := self.left.get(route.name)) is not None:
             raise Unsuitable(f"{reason} (earlier in this run)")
-        return route.on(self._binding(route.name).get("device"))
+        # A handle in another process has picked no device, and follows the scheduler's others.
+        choices = self._ledger.in_all_runs(self._name(route.name))
+        usual = next((one["device"] for one in choices if one["used"]), None)
+        return route.on(self._binding(route.name).get("device", usual))
 
     def is_used(self, route: Route) -> bool:
         return bool(self._binding(route.name).get("used"))
@@ -53,10 +56,13 @@ class Choices:
 
     def choose(self, route: Route, device: str, left: dict[str, str], used: bool) -> None:
         choice = {"device": device, "left": self.left | left, "used": used or self.is_used(route)}
-        self._ledger[f"{self._task} on {route.name}"] = choice
+        self._ledger[self._name(route.name)] = choice
+
+    def _name(self, backend: str) -> str:
+        return f"{self._task} on {backend}"
 
     def _binding(self, name: str) -> dict[str, Any]:
-        key = f"{self._task} on {name}"
+        key = self._name(name)
         choice: dict[str, Any] = self._ledger[key] if key in self._ledger else {}  # noqa: SIM401
         return choice if choice and (choice["used"] or self.submissions(choice["device"])) else {}
 
@@ -68,7 +74,7 @@ def plan_step(job: Job[Any], routes: Routes, budget: Budget, ledger: Ledger | No
         batcher = route.batcher
         if ledger is not None:
             batcher = Choices(ledger, job.task, routes).batcher(route)
-        return plan_job(PatientSender(job, batcher, budget))
+        return plan_job(PatientSender(job, batcher, budget, ledger))
 
     return first_able(job, routes, attempt)[0]
 

@@ -70,14 +70,14 @@ class Journal:
                 "it; HYBRIDSDK_JOURNAL names another file"
             ) from error
 
-    def hold(self, run: int) -> BaseFileLock | None:
-        """Take a run's lock, if it is free. The system frees it when its holder dies.
+    def hold(self, name: int | str) -> BaseFileLock | None:
+        """Take a lock, such as a run's, if it is free. The system frees it when its holder dies.
 
         Locks are taken and let go only within a transaction, which makes it safe to delete them.
         """
         folder = self.path.with_name(f"{self.path.name}.locks")
         folder.mkdir(mode=0o700, exist_ok=True)
-        lock = FileLock(folder / str(run), thread_local=False, mode=0o600)
+        lock = FileLock(folder / str(name), thread_local=False, mode=0o600)
         try:
             lock.acquire(blocking=False)
         except Timeout:

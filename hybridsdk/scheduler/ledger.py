@@ -32,6 +32,7 @@ class Ledger:
 
     def __init__(self, budget: Budget, db: sqlite3.Connection, run: int) -> None:
         self.journal, self.run, self.pid = budget.journal, run, os.getpid()
+        self._identity = budget.identity
         db.execute(
             "UPDATE runs SET budget = ?, finished = NULL WHERE id = ?", (budget.identity, run)
         )
@@ -62,6 +63,16 @@ class Ledger:
             with self.journal.transaction() as db:
                 db.execute("REPLACE INTO memories VALUES (?, ?, ?)", (self.run, name, text))
             self._memories[name] = text
+
+    def in_all_runs(self, name: str) -> list[Any]:
+        """The different values that the scheduler's runs hold under a name, oldest first."""
+        with self.journal.transaction() as db:
+            rows = db.execute(
+                """SELECT value FROM runs JOIN memories ON run = id WHERE budget = ? AND name = ?
+                GROUP BY value ORDER BY min(run)""",
+                (self._identity, name),
+            )
+            return [json.loads(value) for (value,) in rows]
 
     def unclaimed(self, backend: str | None = None) -> list[Entry]:
         """Earlier submissions that no request has yet been matched with."""
@@ -120,6 +131,26 @@ def holding(budget: Budget, key: str, afresh: bool = False) -> Iterator[Ledger]:
                 db.execute("UPDATE runs SET finished = ? WHERE id = ?", (finished, ledger.run))
                 release(db, ledger.run)
                 ledger.journal.let_go(lock)
+        finally:
+            lock.release()
+
+
+@contextmanager
+def taking_turns(budget: Budget, seed: int) -> Iterator[None]:
+    """Wait for the scheduler's other job with this seed, whose rows may save measuring ours."""
+    journal, waits = budget.journal, pauses(longest=1.0)
+    while True:
+        with journal.transaction():
+            if (lock := journal.hold(f"{budget.identity}-{seed}")) is not None:
+                break
+        if _dying.wait(next(waits)):  # the other job's `timeout` bounds this wait
+            raise HybridError("the program ended while this job waited for its turn")
+    try:
+        yield
+    finally:
+        try:
+            with journal.transaction():
+                journal.let_go(lock)
         finally:
             lock.release()
 

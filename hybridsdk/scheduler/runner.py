@@ -7,17 +7,16 @@ from typing import Any, Generic
 
 from hybridsdk import algorithms
 from hybridsdk.algorithms.protocol import Batch
-from hybridsdk.arrays import Indices
 from hybridsdk.backends.capabilities import Capabilities
 from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest, Shortcut, StateRequest
 from hybridsdk.jobs.base import AnyResult, Job, Receipt, Source
 from hybridsdk.jobs.usage import Stage, Usage
-from hybridsdk.scheduler.batching import Batcher, Submission
+from hybridsdk.scheduler.batching import Batcher, History, Submission
 from hybridsdk.scheduler.checks import blaming, checked
 from hybridsdk.scheduler.cost import price, record
 
 
-class Sender(Generic[AnyResult]):
+class Sender(History, Generic[AnyResult]):
     """Takes one job's submissions to a backend, one at a time, and adds up what they use."""
 
     pieces = 1
@@ -39,10 +38,6 @@ class Sender(Generic[AnyResult]):
             self.stage += price(self.job.task, self.backend, request)
             submission.accept(answer)
             del answer  # or it would stay in memory beside the next one
-
-    def sent_together(self, request: SampleRequest) -> list[Indices]:
-        """Groups of the request's rows that an earlier process submitted."""
-        return []
 
     def estimate(self, request: Request) -> Stage:
         """What one submission would use."""
@@ -75,7 +70,7 @@ def plan_job(sender: Sender[Any]) -> Usage:
     if batch is not None:
         stage += _own_share(stage, batch)
         requests = itertools.chain(batch.requests, batch.later)
-        for submission in sender.batcher.split(requests, [], sender.sent_together):
+        for submission in sender.batcher.split(requests, [], sender):
             stage += sender.estimate(submission.request)
     return Usage((stage,))
 
@@ -88,9 +83,7 @@ def run_job(sender: Sender[AnyResult]) -> AnyResult:
         batch = next(algorithm)
         while True:
             sender.stage += _own_share(sender.stage, batch)
-            sender.deliver(
-                sender.batcher.split(batch.requests, answers, sender.sent_together, sender.pieces)
-            )
+            sender.deliver(sender.batcher.split(batch.requests, answers, sender, sender.pieces))
             batch = algorithm.send(_taken(answers))
     except StopIteration as stop:
         result: AnyResult = stop.value

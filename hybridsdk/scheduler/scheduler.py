@@ -2,12 +2,13 @@
 
 import contextvars
 import functools
+import multiprocessing
 import os
 import uuid
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 from hybridsdk.arrays import whole_number
@@ -28,7 +29,7 @@ from hybridsdk.scheduler.digest import digest
 from hybridsdk.scheduler.dispatch import MAX_QUEUED
 from hybridsdk.scheduler.failover import plan_step, run_step
 from hybridsdk.scheduler.journal import Journal
-from hybridsdk.scheduler.ledger import Ledger, holding
+from hybridsdk.scheduler.ledger import Ledger, holding, taking_turns
 from hybridsdk.scheduler.routing import Route, Routes, plan_offline, run_offline
 from hybridsdk.scheduler.runs import Run, Step, current_block, open_block
 from hybridsdk.scheduler.workers import Item, Output, as_executor, in_task, remote_map
@@ -53,7 +54,7 @@ class Scheduler:
 
     Free work is spread over `executor`, a `concurrent.futures` executor or a Dask client.
 
-    A scheduler is a handle: its copies and pickles share its budget and, in one process, its cache.
+    A scheduler is a handle: its copies and pickles share its budget, devices and measurements.
     """
 
     _executor: Executor | None = None  # a handle that was pickled to another process has none
@@ -101,12 +102,16 @@ class Scheduler:
     def default(cls) -> "Scheduler":
         """The scheduler of whatever is given none.
 
-        If the settings list paid backends, it is the same one each time, and so has one budget.
+        If the settings list paid backends, it is the same one each time, in worker processes too,
+        and so has one budget.
         """
         scheduler = cls()
         if (budget := scheduler._budget) is None:
             return scheduler
-        return _defaults.setdefault(digest((budget.layers, budget.journal)), scheduler)
+        program = bytes(multiprocessing.current_process().authkey)  # random; workers inherit it
+        identity = digest((program, budget.layers, budget.journal))
+        shared = _reattach(identity, scheduler._layers, scheduler._cache_bytes, budget.journal)
+        return _defaults.setdefault(identity, shared)
 
     def _attach(self, identity: str, layers: tuple[Layer, ...], cache_bytes: int) -> None:
         self._identity, self._layers, self._cache_bytes = identity, layers, cache_bytes
@@ -121,15 +126,24 @@ class Scheduler:
 
     def run(self, job: Job[AnyResult]) -> AnyResult:
         """Run a job and return its result."""
-        return self._run(job, self._next_step(job))
+        budget, step = self._budget_for(job), self._next_step(job)
+        if budget is None or job.kind != "gate" or job.seed is None or not self._cache_bytes:
+            return self._run(job, step)
+        with taking_turns(budget, job.seed):
+            return self._run(job, step)
 
     def run_all(self, jobs: Sequence[Job[AnyResult]]) -> list[AnyResult]:
         """Run independent jobs side by side. Remote ones queue together."""
         if len(jobs) == 1:
             return [self.run(jobs[0])]
-        if any(self._budget_for(job) is not None for job in jobs):
+        remote = [job for job in jobs if self._budget_for(job) is not None]
+        if not remote or self._budget is None:
+            return self.map(self.run, jobs)
+        with ExitStack() as stack:
+            if current_block(self._budget) is None:  # as one run, they stop and resume together
+                run = stack.enter_context(self.resumable(lambda: ("jobs", list(jobs))))
+                run.reserve(lambda: sum(map(self.plan, remote), Usage()))
             return [future.result() for future in [self.submit(job) for job in jobs]]
-        return self.map(self.run, jobs)
 
     def map(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
         """`function` of each item, on the executor or else on threads. It may run free jobs."""
@@ -250,9 +264,9 @@ class Scheduler:
 
     def _share_seed_with(self, ledger: Ledger) -> None:
         """Take up a resumed run's shared seed, so that the rest of a search reuses its rows."""
-        if "shared seed" in ledger:
-            vars(self).setdefault("shared_seed", ledger["shared seed"])
-        else:
+        if earlier := ledger.in_all_runs("shared seed"):
+            vars(self).setdefault("shared_seed", earlier[0])
+        if "shared seed" not in ledger:
             ledger["shared seed"] = self.shared_seed
 
     def _next_step(self, job: Job[Any]) -> Step | None:

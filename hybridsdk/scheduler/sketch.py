@@ -2,7 +2,7 @@
 
 import functools
 import types
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,8 @@ class Sketch:
 
     structure: str
     summaries: list[list[float]]
+    circuit: str = ""
+    """A sampled request's `circuit_key`."""
 
     def matches(self, other: "Sketch") -> bool:
         return self.structure == other.structure and all(
@@ -43,8 +45,14 @@ def sketch(request: Request) -> Sketch:
     """The sketch of a request that is not yet compiled."""
     if isinstance(request, SampleRequest):
         # Which physical qubits are best changes with each calibration, and does not matter here.
-        return _sketch((request.template, request.values, request.shots, request.seeds))
+        drawn = _sketch((request.template, request.values, request.shots, request.seeds))
+        return replace(drawn, circuit=circuit_key(request))
     return _sketch(request)
+
+
+def circuit_key(request: SampleRequest) -> str:
+    """Among requests with one key, a row's seed identifies what is measured."""
+    return digest((request.template, request.blocks, request.tally, request.shots))
 
 
 def _sketch(value: object) -> Sketch:

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from hybridsdk.errors import HybridError, Unavailable
+from hybridsdk.errors import HybridError, TransientError, Unavailable
 from hybridsdk.scheduler.candidates import Broken, open_listed
 from hybridsdk.scheduler.config import journal_path, read_layers, wait_limit
 from hybridsdk.scheduler.entries import Entry, listed, read_entries
@@ -38,12 +38,17 @@ class Upkeep:
         for entry in entries:
             try:
                 if entry.job_id is None and progress.get(entry.run) == "active":
-                    raise HybridError("it is being sent at this moment")
+                    raise TransientError("it is being sent at this moment")
                 if (place := (entry.kind, entry.backend)) not in remotes:
                     remotes[place] = self._remote(entry)
                 remotes[place].cancel(entry)
-            except HybridError as error:
+            except (TransientError, Unavailable) as error:
                 refusals[entry] = str(error)
+            except HybridError as error:
+                refusals[entry] = (
+                    f"{error}. If the provider no longer has it, `hybridsdk jobs prune --run "
+                    f"{entry.run} --force` lets the run start afresh"
+                )
         return refusals
 
     def prune(self, chosen: Collection[int] = (), force: bool = False) -> list[int]:

@@ -92,7 +92,7 @@ class _Altered:
 
 def _answer(sender: Sender[Any], request: Request) -> Any:
     answers: list[Callable[[], Any]] = []
-    submissions = list(sender.batcher.split([request], answers, sender.sent_together))
+    submissions = list(sender.batcher.split([request], answers, sender))
     for submission in submissions:
         _require_priced(sender.estimate(submission.request))
     sender.deliver(iter(submissions))

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from hybridsdk import HybridError, Scheduler
 from hybridsdk.cli import app
 from hybridsdk.scheduler import waiting
+from tests.recovery.conftest import Leap
 from tests.scheduler.toys import FORK
 
 
@@ -147,3 +148,16 @@ def test_the_jobs_command_cancels_what_a_timeout_left_queued(provider):
     ]
     provider.server.release()
     assert provider.executions == 0
+
+
+def test_a_job_that_leap_has_forgotten_can_be_given_up(serve):
+    leap = Leap()
+    serve(leap.server).hold()
+    with pytest.raises(HybridError, match="timed out"):
+        leap.scheduler(timeout=0.2).run(leap.job)
+    leap.server.problems.clear()
+    leap.server.release()
+    advice = "jobs prune --run 1 --force"
+    assert advice in CliRunner().invoke(app, ["jobs", "cancel", "--all"]).stderr
+    assert CliRunner().invoke(app, advice.split()).exit_code == 0
+    leap.assert_right_and_run_once(leap.scheduler().run(leap.job))

@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from joblib.externals.loky import get_reusable_executor
 from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import GridSearchCV, train_test_split
 from typer.testing import CliRunner
 
 from hybridsdk import BudgetExceeded, HybridError, HybridSVC, QuantumKernel, Scheduler
 from hybridsdk.cli import app
-from tests.scheduler.toys import PLAIN, rows
+from tests.scheduler.toys import PLAIN, kernel_job, rows
 from tests.standins import dwave, ibm
 
 SCRIPT = """
@@ -142,3 +143,20 @@ def test_the_train_command_resumes_from_its_prediction(serve, monkeypatch):
     gates.release()
     assert json.loads(CliRunner().invoke(app, command).stdout)["accuracy"] >= 0.5
     assert len(gates.jobs) == 2
+
+
+def test_a_parallel_search_on_the_default_scheduler_has_one_budget_and_pays_once(
+    serve, monkeypatch, request
+):
+    gates = serve(ibm.IbmStandIn(devices=("ibm_ideal",)))
+    monkeypatch.setenv("HYBRIDSDK_GATE", "ibm")
+    # Workers that outlive a test would keep its environment.
+    get_reusable_executor().shutdown()
+    request.addfinalizer(lambda: get_reusable_executor().shutdown())
+    model = HybridSVC(QuantumKernel(shots=16, **PLAIN), "classical", tune=False)
+    search = GridSearchCV(model, {"C": [1, 10]}, cv=3, n_jobs=2, error_score="raise")
+    search.fit(rows(9), np.arange(9) % 2)
+    assert gates.executions == 9 * 8 // 2 * 16
+    spent = sum(job.seconds for job in gates.jobs_run)
+    with pytest.raises(BudgetExceeded, match=f"{spent:.4g} is spent"):
+        Scheduler.default().run(kernel_job(shots=10**5))

@@ -169,3 +169,9 @@ def test_a_rerun_needs_budget_only_for_what_is_unpaid(service):
         fit(interrupted=True)
     fit(interrupted=False)
     assert len(service.jobs) == 6
+
+
+def test_run_all_is_refused_whole(service):
+    with pytest.raises(BudgetExceeded, match="take 6 QPU"):
+        Scheduler(gate=service.gate(), max_qpu_seconds=5).run_all([kernel_job(), kernel_job()])
+    assert service.jobs == []

@@ -26,7 +26,8 @@ def names(scheduler, kind):
 
 def test_defaults_are_offline():
     scheduler = Scheduler()
-    assert names(scheduler, "gate") == names(scheduler, "anneal") == ["native"]
+    assert names(scheduler, "gate") == ["native", "aer"]
+    assert names(scheduler, "anneal") == ["native"]
     assert names(scheduler, "classical") == ["libsvm", "scipy"]
 
 
@@ -139,3 +140,11 @@ def test_a_pickle_keeps_the_settings_that_it_was_made_with(monkeypatch):
     pickled = pickle.dumps(Scheduler())
     monkeypatch.setenv("HYBRIDSDK_ANNEAL", "native")
     assert names(pickle.loads(pickled), "anneal") == ["neal"]
+
+
+def test_hardware_off_leaves_out_the_metered_backends_of_weaker_sources(own_file, monkeypatch):
+    own_file.write_text('gate = "ibm"\nanneal = ["leap", "leap:mock"]')
+    monkeypatch.setenv("HYBRIDSDK_HARDWARE", "0")
+    assert names(Scheduler(), "gate") == ["native", "aer"]
+    assert names(Scheduler(), "anneal") == ["leap:mock"]
+    assert names(Scheduler(gate="ibm"), "gate") == ["ibm"]

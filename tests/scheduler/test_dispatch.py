@@ -1,11 +1,13 @@
 import os
 import signal
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 
 from hybridsdk import HybridError, KernelJob, QuboJob, Scheduler
+from hybridsdk.jobs.usage import Usage
 from hybridsdk.plugin import Billing, LinearSystem, TransientError
 from hybridsdk.scheduler import dispatch, waiting
 from hybridsdk.scheduler.upkeep import Upkeep
@@ -224,4 +226,7 @@ def test_every_kind_of_answer_is_replayed_as_it_came(service):
     work(stop=False)
     for first, again in zip(results[:3], results[3:], strict=True):
         assert again.source == "replayed" != first.source
-        np.testing.assert_equal(vars(again) | {"source": first.source}, vars(first))
+        (stage,) = again.usage.stages
+        assert len(stage.replayed) == stage.submissions
+        unmarked = {"source": first.source, "usage": Usage((replace(stage, replayed=()),))}
+        np.testing.assert_equal(vars(again) | unmarked, vars(first))

@@ -1,6 +1,8 @@
 import contextlib
 import secrets
+import signal
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -235,3 +237,20 @@ def test_a_child_forked_inside_a_block_has_runs_of_its_own(service):
     with scheduler.resumable(list):
         assert exit_code(lambda: scheduler.run(kernel_job())) == 0
         assert Upkeep().read()[0] == {1: "active", 2: "finished"}
+
+
+def test_interrupted_run_all_says_what_is_queued_and_resumes_on_the_same_scheduler(service, capfd):
+    scheduler, jobs = Scheduler(gate=service.gate()), [kernel_job(3, data=one) for one in (0, 1)]
+
+    def interrupt():
+        wait_until(lambda: len(service.jobs) == 2)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    service.set("hold")
+    with ThreadPoolExecutor(1) as user, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        user.submit(interrupt)
+        scheduler.run_all(jobs)
+    assert "2 jobs on toy:a" in capfd.readouterr().err
+    service.set("hold", None)
+    assert [result.source for result in scheduler.run_all(jobs)] == ["replayed"] * 2
+    assert len(service.jobs) == 2
