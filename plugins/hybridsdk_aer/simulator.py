@@ -89,13 +89,10 @@ class Simulator:
         rows, qubits = Rows(request.circuit, request.values), request.circuit.num_qubits
         circuit, binds = rows.bindable(request.circuit)
         circuit.append(SaveMatrixProductState(qubits), circuit.qubits)
-        # By default Aer drops Schmidt values whose squares sum to under 1e-16: an error of 1e-8.
-        settings: dict[str, Any] = {"matrix_product_state_truncation_threshold": 1e-26}
-        settings["method"] = "matrix_product_state"
         chains = np.zeros((rows.count, qubits, 1, 2, 1), dtype=complex)
         for span in spans(rows.count, _CHAINS_A_RUN):
             some = {parameter: column[span] for parameter, column in binds.items()}
-            data = self._run(circuit, some, span.stop - span.start, **settings)
+            data = self._run(circuit, some, span.stop - span.start, method="matrix_product_state")
             for row, one in enumerate(data, span.start):
                 gammas, lambdas = one["matrix_product_state"]
                 chains = _widened(chains, max(map(len, lambdas)))
