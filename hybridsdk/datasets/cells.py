@@ -86,6 +86,8 @@ def read_text(
 
 def _read_delimited(path: Path, encoding: str | None, separator: str | None) -> Grid:
     text, found = read_text(path, encoding)
+    if "\0" in text:
+        raise ValueError(f"{path.name} is not text, or needs an --encoding such as utf-16-le")
     notes = []
     if encoding is None and not (text.isascii() or found.lower().startswith("utf")):
         notes.append(f"Read the text as {found}; --encoding overrules")
@@ -108,7 +110,8 @@ def _read_delimited(path: Path, encoding: str | None, separator: str | None) -> 
 def _reader(text: str, separator: str, strict: bool = False) -> Any:
     lines: Iterable[str] = io.StringIO(text, newline=None)
     if separator == " ":
-        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+        # NumPy starts a header with "# ", which would count as a column.
+        lines = (line.strip().removeprefix("# ").replace("\t", " ") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 

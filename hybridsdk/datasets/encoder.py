@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from hybridsdk.arrays import Floats
-from hybridsdk.datasets.layout import folded
+from hybridsdk.datasets.layout import as_text, folded
 from hybridsdk.datasets.table import Table, counted, quoted
 
 MAX_CATEGORIES = 32
@@ -37,7 +37,8 @@ class Column:
             return values.to_numpy(dtype=np.float64, na_value=np.nan)[:, None]
         known = {folded(text): i for i, text in enumerate(self.categories)}
         known |= {text: i for i, text in enumerate(self.categories)}
-        codes, texts = pd.factorize(values.astype("str"))
+        codes, distinct = pd.factorize(values)
+        texts = map(as_text, distinct)  # a missing value turns the codes 1 and 2 into 1.0 and 2.0
         places = np.array([*(known.get(text, known.get(folded(text), -1)) for text in texts), -1])
         rows = np.eye(len(self.categories) + 1, len(self.categories))
         rows[-1] = np.nan
@@ -56,8 +57,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self.columns_, self.notes_ = [], []
-        for name, values in X.items():
-            if (column := self._learn(str(name), values.dropna())) is not None:
+        for name, values in pd.DataFrame(X).items():
+            if (column := self._learn(str(name), values.dropna().infer_objects())) is not None:
                 self.columns_.append(column)
         if not self.columns_:
             raise ValueError(f"no feature is left. {'. '.join(self.notes_)}")
@@ -109,7 +110,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             return None
         if pd.api.types.is_numeric_dtype(values):
             return Column(name, [float(values.median())])
-        counts = values.astype("str").value_counts().sort_index()
+        counts = values.astype(object).map(as_text).value_counts().sort_index()
         if len(counts) > max(len(values) / 2, 4):
             self.notes_.append(f"Dropped {name!r}, text that hardly repeats")
             return None
@@ -123,6 +124,7 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _encoded(self, X: pd.DataFrame | Table) -> list[Floats]:
         check_is_fitted(self)
+        X = X if isinstance(X, Table) else pd.DataFrame(X)
         given = {str(name): name for name in X.columns}
         given = {folded(text): name for text, name in given.items()} | given
         found = [given.get(one.name, given.get(folded(one.name))) for one in self.columns_]

@@ -89,11 +89,14 @@ class _Sample:
             and 2 * _filled(self._rows[line]) > self._usual
             and not all(map(is_blank, self._numeric_cells(self._rows[line])))
         ]
-        # Among equals: the last that follows an empty line, or else the first.
+        # A sentence may split into more cells than the table has. Among equals: one that is no
+        # comment, then the last that follows an empty line, or else the first.
         return max(
             worded,
             key=lambda line: (
+                _filled(self._rows[line]) <= len(self._columns),
                 len(set(self._rows[line]) - {""}),
+                not as_text(self._rows[line][0]).startswith("# "),
                 line if line - 1 not in self._rows else -line,
             ),
             default=None,

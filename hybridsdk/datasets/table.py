@@ -220,7 +220,7 @@ def _columns(
             if any(row[usual:]) or (len(row) < usual and grid.separator == " "):
                 raise ValueError(
                     f"{source}, line {line}: {len(row)} cells in a table of {usual} columns; "
-                    f"a value that contains {grid.separator!r} needs quotes"
+                    f"a value that contains {grid.separator!r} needs quotes, and each column a name"
                 )
     padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in rows)
     columns: dict[str, Sequence[Cell]] = {}

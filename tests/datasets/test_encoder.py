@@ -28,6 +28,17 @@ def test_all_is_learned_from_the_training_rows():
     assert [note.split("'")[1] for note in encoder.notes_ if "Dropped" in note] == ["site", "name"]
 
 
+def test_numbers_are_numbers_whatever_holds_them():
+    expected = ColumnEncoder().fit_transform(TRAIN[["size"]])
+    for same in (TRAIN[["size"]].astype(object), TRAIN[["size"]].to_numpy()):
+        np.testing.assert_array_equal(ColumnEncoder().fit_transform(same), expected)
+
+
+def test_codes_are_known_beside_a_missing_one():
+    encoder = ColumnEncoder().fit(pd.DataFrame({"code": pd.Categorical([1, 2, 1, 2])}))
+    assert encoder.transform(pd.DataFrame({"code": [1, 2, None]})).tolist() == [[0], [1], [0.5]]
+
+
 def test_a_missing_column_is_named():
     with pytest.raises(ValueError, match="lacks the column 'sex'"):
         ColumnEncoder().fit(TRAIN).transform(TRAIN.drop(columns="sex"))

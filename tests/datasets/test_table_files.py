@@ -54,6 +54,9 @@ SAME = {
     "brackets": CLEAN.replace("-4.9", "(4.9)"),
     "units": joined([HEADER, *([f"{a} cm", f"${b}", c, d] for a, b, c, d in ROWS)]),
     "title": "Survey, spring 2024\n\n" + CLEAN,
+    "title with commas": "Cats, dogs, birds, fish, and more\n" + CLEAN,
+    "comment": "# by Ann, Bo, Cy, Di\n" + CLEAN,
+    "numpy's header": "# " + joined(separator=" "),
     "details": "Exported by,lab\nRows,6\n\n" + CLEAN,
     "sep line": "sep=;\n" + GERMAN,
     "two headers": "size,size,kind,kind\n" + CLEAN,
@@ -77,7 +80,8 @@ SAME = {
 
 @pytest.mark.parametrize("text", SAME.values(), ids=SAME)
 def test_a_file_as_people_save_it_reads_as_the_clean_one(text):
-    assert_clean(dataset(text))
+    assert_clean(data := dataset(text))
+    assert data.target in ("species", "column 4")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -90,6 +94,8 @@ def test_a_clean_file_needs_no_note():
 
 
 def test_another_encoding_is_taken_by_name():
+    with pytest.raises(ValueError, match="needs an --encoding"):
+        dataset(CLEAN.replace("é", "e"), encoding="utf-16-le")
     text = CLEAN.replace("cat", "кот")
     assert "Windows-1252" in dataset(text.replace("é", "e"), encoding="cp1251").notes[0]
     data = dataset(text.replace("é", "e"), encoding="cp1251", table={"encoding": "cp1251"})
