@@ -5,19 +5,18 @@ from typing import Any
 
 import numpy as np
 from sklearn import metrics
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
-from sklearn.utils import ClassifierTags
 
 from hybridsdk.arrays import Floats
 from hybridsdk.cli.data import Prepared
 from hybridsdk.svm.basis import stratified_sample
 from hybridsdk.svm.tasks import Classification, Regression, Task
-from hybridsdk.svm.validation import make_splits
+from hybridsdk.svm.validation import Classified, Regressed, make_splits
 
 BASELINE_ROWS = 10_000
 _TUNING_ROWS = 1000
@@ -67,13 +66,13 @@ def held_out_scores(model: Any, X: Floats, y: Any, metric: str | None) -> dict[s
     """The scores by name. The model is asked once, since each answer may be paid for."""
     scores: dict[str, Any]
     if is_classifier(model):
-        answers = _Answers(model.decision_function(X), model.classes_)
+        answers = Classified(model.decision_function(X), model.classes_)
         right = answers.predict(X) == y
         recall = {str(label): float(right[y == label].mean()) for label in np.unique(y)}
         balanced = float(np.mean(list(recall.values())))
         scores = {"accuracy": float(right.mean()), "balanced_accuracy": balanced, "recall": recall}
     else:
-        answers = _Answers(model.predict(X))
+        answers = Regressed(model.predict(X))
         scores = {
             "r2": metrics.r2_score(y, answers.values),
             "rmse": metrics.root_mean_squared_error(y, answers.values),
@@ -89,11 +88,11 @@ def require_metric(metric: str, y: Any, regression: bool) -> None:
     if metric not in metrics.get_scorer_names():
         examples = "r2 or neg_mean_absolute_error" if regression else "f1_macro or roc_auc"
         raise ValueError(f"unknown metric {metric!r}; give one of scikit-learn's, like {examples}")
-    answers = _Answers(y)
+    answers: Any = Regressed(y)
     if not regression:
         classes, codes = np.unique(y, return_inverse=True)
         right: Any = codes - 0.5 if len(classes) == 2 else np.eye(len(classes))[codes]
-        answers = _Answers(right, classes)
+        answers = Classified(right, classes)
     try:
         metrics.get_scorer(metric)(answers, None, y)
     except (ValueError, AttributeError) as error:
@@ -101,30 +100,3 @@ def require_metric(metric: str, y: Any, regression: bool) -> None:
         raise ValueError(
             f"the metric {metric!r} does not suit this target ({error}); try {instead}"
         ) from None
-
-
-class _Answers(BaseEstimator):  # type: ignore[misc]
-    """Shows a model's decision values or predicted numbers to a scorer, which wants a model."""
-
-    def __init__(self, values: Floats, classes: Any = None) -> None:
-        self.values, self.classes = values, classes
-
-    @property
-    def classes_(self) -> Any:
-        return self.classes
-
-    def decision_function(self, X: Any) -> Floats:
-        return self.values
-
-    def predict(self, X: Any) -> Any:
-        if self.classes is None:
-            return self.values
-        return self.classes[
-            self.values.argmax(1) if self.values.ndim > 1 else 1 * (self.values > 0)
-        ]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if self.classes is not None:
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        return tags

@@ -120,6 +120,12 @@ class SvmDual(Problem):
             shape=targets.shape,
         )
 
+    @property
+    def spread(self) -> float:
+        """The width of the middle 90% of the targets or, if that is none, of them all."""
+        middle = np.quantile(self.targets, [0.05, 0.95], method="nearest")
+        return float(np.ptp(middle) or np.ptp(self.targets) or 1.0)
+
     def subset(self, rows: Indices) -> "SvmDual":
         """The dual of some of the rows."""
         targets, penalties = self.targets[rows], self.penalties[rows]
@@ -147,6 +153,9 @@ class SvmDual(Problem):
         loss = self.upper @ (errors - epsilon).clip(0) - self.lower @ (-errors - epsilon).clip(0)
         dual = -self.objective(x, outputs)
         primal = float(x @ outputs / 2 + loss)
-        if dual <= 0:
+        size = dual
+        if self.epsilon is not None:  # or the loss on one wild target would hide all the rest
+            size -= float(self.penalties @ (np.abs(errors) - epsilon - self.spread).clip(0))
+        if size <= 0:
             return 0.0 if primal <= 0 else np.inf
-        return max(primal - dual, 0.0) / dual
+        return max(primal - dual, 0.0) / size

@@ -16,7 +16,7 @@ from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.svm.calibration import calibrate
 from hybridsdk.svm.estimator import HybridSVM, TrainingData
 from hybridsdk.svm.fitting import Outcome
-from hybridsdk.svm.tasks import Classification, class_scores
+from hybridsdk.svm.tasks import Classification, class_scores, decision_values
 from hybridsdk.svm.training import Trainer
 
 MAX_CLASSES = 100
@@ -81,9 +81,7 @@ class HybridSVC(ClassifierMixin, HybridSVM):  # type: ignore[misc]
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """With two classes, one score a row, positive for `classes_[1]`; else one a class."""
-        outputs = self._outputs(X)
-        count = len(self.classes_)
-        return outputs[:, 0] if count == 2 else class_scores(outputs, count)
+        return decision_values(self._outputs(X), len(self.classes_))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         return self._labels(self._outputs(X))
@@ -133,6 +131,6 @@ class HybridSVC(ClassifierMixin, HybridSVM):  # type: ignore[misc]
         self.classes_ = outcome.task.classes
         self.calibration_ = None
         if self.probability:
-            splits = data.splits(self.cv, trainer.seed)
+            splits = data.splits(trainer.seed)
             self.calibration_ = calibrate(outcome, data.weights[data.kept], splits, trainer)
         super()._adopt(outcome, data, trainer)

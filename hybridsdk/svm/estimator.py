@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -41,10 +42,11 @@ class TrainingData:
     weights: Floats
     """The rows' own weights, without those of their classes."""
     groups: Any
+    cv: Any
     kept: Indices
 
-    def splits(self, cv: Any, seed: int) -> list[Split]:
-        splits = make_splits(self.everyone, cv, self.groups, derive_seed(seed, "folds"))
+    def splits(self, seed: int) -> list[Split]:
+        splits = make_splits(self.everyone, self.cv, self.groups, derive_seed(seed, "folds"))
         return restrict(splits, self.kept)
 
 
@@ -150,7 +152,8 @@ class HybridSVM(BaseEstimator, ABC):  # type: ignore[misc]
         if (weights < 0).any() or not weights.any():
             raise ValueError("sample weights must not be negative, nor all zero")
         task = self._task(y, weights)
-        return TrainingData(X, task, weights, groups, np.flatnonzero(task.weights))
+        cv = list(self.cv) if isinstance(self.cv, Iterator) else self.cv  # calibration asks again
+        return TrainingData(X, task, weights, groups, cv, np.flatnonzero(task.weights))
 
     def _fitting(self, data: TrainingData, scheduler: Scheduler, seed: int) -> Fitting:
         kernel: Kernel
@@ -164,7 +167,7 @@ class HybridSVM(BaseEstimator, ABC):  # type: ignore[misc]
         C = None if self.C is None else positive_number("C", self.C)
         search = None
         if tuning is not None:
-            encoder, splits = Encoder(kernel, X, tuning.max_qubits), data.splits(self.cv, seed)
+            encoder, splits = Encoder(kernel, X, tuning.max_qubits), data.splits(seed)
             search = Search(tuning, encoder, X, task, splits, self.scoring, C, self._may_balance())
         return Fitting(X, task, kernel, trainer, search, C, self.landmarks)
 

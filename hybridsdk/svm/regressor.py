@@ -9,6 +9,7 @@ from sklearn.base import RegressorMixin
 from hybridsdk.arrays import Floats, positive_number, real_array
 from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.svm.estimator import HybridSVM
+from hybridsdk.svm.scaling import fences
 from hybridsdk.svm.tasks import Regression
 
 
@@ -16,7 +17,7 @@ class HybridSVR(RegressorMixin, HybridSVM):  # type: ignore[misc]
     """A support vector regressor, with the parameters of `HybridSVC`. Tuning scores R squared.
 
     Errors within `epsilon` cost nothing. It defaults to a tenth of the targets' standard
-    deviation or, with `tune=False`, to `SVR`'s 0.1. The HHL method is least squares, and has none.
+    deviation, outliers clipped, or with `tune=False` to `SVR`'s 0.1. HHL has none.
     """
 
     def __init__(
@@ -49,7 +50,8 @@ class HybridSVR(RegressorMixin, HybridSVM):  # type: ignore[misc]
 
     def _task(self, y: Any, weights: Floats) -> Regression:
         y = real_array("y", y, 1)
-        variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
+        usual = y.clip(*fences(y[weights > 0]))  # or one wild target would set epsilon and C
+        variance = np.average((usual - np.average(usual, weights=weights)) ** 2, weights=weights)
         unit = float(np.sqrt(variance)) or 1.0
         if self.epsilon is None:
             return Regression(y, weights, 0.1 * unit if self.tune else 0.1, unit)

@@ -8,6 +8,7 @@ from hybridsdk.arrays import Floats
 
 # Pauli maps repeat every pi. Within this distance of the centre, the far ends stay far apart.
 _REACH = 1.2
+_OUTLIER, _WILD = 2, 20  # how far past the middle 90% of values, in widths of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,20 +41,28 @@ class Scaling:
         return f"standardised{reduced}, times {self.factor:g}"
 
 
-def learn_scaling(X: Floats, factor: float | None, periodic: bool, width: int) -> Scaling:
+def fences(values: Floats, widths: float = _OUTLIER) -> Floats:
+    """For each column, the least and the greatest value that is no outlier, as two rows."""
+    low, high = np.quantile(values, [0.05, 0.95], axis=0, method="nearest")
+    reach = np.where(high > low, widths * (high - low), np.inf)
+    return np.array([low - reach, high + reach])
+
+
+def learn_scaling(
+    X: Floats, factor: float | None, periodic: bool, width: int, tame: bool = False
+) -> Scaling:
     """Standardise to at most `width` features and multiply; with no `factor`, keep them as given.
 
     For a `periodic` kernel, outliers are clipped, since they would wrap round to ordinary values.
+    Otherwise `tame` clips only wild ones, such as 9999 for "unknown", which flatten a feature.
     """
     least, most = X.min(axis=0), X.max(axis=0)
     if factor is None:
         margin = (most - least) / 4
         return Scaling(np.array([least - margin, most + margin]) if periodic else None)
     bounds = None
-    if periodic:
-        low, high = np.quantile(X, [0.05, 0.95], axis=0, method="nearest")
-        fence = np.where(high > low, 2 * (high - low), np.inf)
-        bounds = np.array([np.maximum(least, low - fence), np.minimum(most, high + fence)])
+    if periodic or tame:
+        bounds = fences(X).clip(least, most) if periodic else fences(X, _WILD)
         X = X.clip(*bounds)
     mean, spread = X.mean(axis=0), X.std(axis=0)
     spread[spread <= 1e-14 * np.abs(mean)] = 1.0

@@ -108,8 +108,10 @@ class Encoder:
         reducible = isinstance(kernel, QuantumKernel) and isinstance(
             kernel.resolved_map(), PauliMap
         )
-        self.width = min(X.shape[1], max_qubits) if reducible else X.shape[1]
-        self._standard = learn_scaling(X, 1.0, self._periodic, self.width)
+        reduced = reducible and X.shape[1] > max_qubits
+        self.width = min(max_qubits, len(X)) if reduced else X.shape[1]  # PCA has an axis a row
+        tame = kernel.takes_raw_features  # so that tuning can still choose the unclipped values
+        self._standard = learn_scaling(X, 1.0, self._periodic, self.width, tame)
 
     def default_scales(self) -> list[float | None]:
         raw = self.kernel.takes_raw_features and self.width == self._X.shape[1]

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from hybridsdk.arrays import Floats, Indices
 
+_WORST_ERROR = 10  # standard deviations; or one wild target would decide between settings
+
 
 @dataclass(frozen=True, eq=False)
 class Classification:
@@ -79,7 +81,7 @@ class Regression:
     weights: Floats
     epsilon: float
     unit: float
-    """The size of the targets, in which tuning measures C."""
+    """The spread of the targets."""
     skewed = False
 
     @property
@@ -97,7 +99,7 @@ class Regression:
 
     def score(self, rows: Indices, outputs: Floats) -> float:
         """R squared, against the variance of all rows, since a fold may have almost none."""
-        errors = (outputs[:, 0] - self.y[rows]) / self.unit
+        errors = (np.abs(outputs[:, 0] - self.y[rows]) / self.unit).clip(max=_WORST_ERROR)
         return float(1 - np.average(errors**2, weights=self.weights[rows]))
 
     def loss(self, rows: Indices, outputs: Floats) -> float:
@@ -112,6 +114,11 @@ Task: TypeAlias = Classification | Regression
 
 def class_pairs(classes: int) -> list[tuple[int, int]]:
     return list(itertools.combinations(range(classes), 2))
+
+
+def decision_values(outputs: Floats, classes: int) -> Floats:
+    """With two classes, one score a row, positive for the later; else one a class."""
+    return outputs[:, 0] if classes == 2 else class_scores(outputs, classes)
 
 
 def class_scores(outputs: Floats, classes: int) -> Floats:

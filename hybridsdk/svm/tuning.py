@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridsdk.arrays import Floats
+from hybridsdk.arrays import Floats, Indices
 from hybridsdk.jobs.classical import Minimization
 from hybridsdk.jobs.gram import Gram
 from hybridsdk.jobs.usage import Usage
@@ -46,6 +46,13 @@ def _best(trials: list[Trial]) -> Trial:
     return scaled if first.score - scaled.score <= np.hypot(first.error, scaled.error) else first
 
 
+def _in_proportion(task: Task, rows: Indices) -> Task:
+    """A sample has extra rows of a rare class. Weights give each class its true share again."""
+    strata = task.strata[rows]
+    stands_for = np.bincount(task.strata)[strata] / np.bincount(strata)[strata]
+    return replace(task.subset(rows), weights=task.weights[rows] * stands_for / stands_for.mean())
+
+
 class Tuner:
     """Scores settings on folds of the training rows. `final` is the trainer of the final fit."""
 
@@ -55,7 +62,7 @@ class Tuner:
         rows = stratified_sample(
             search.task.strata, tuning.max_rows, derive_seed(final.seed, "rows")
         )
-        self._X, self._task = search.X[rows], search.task.subset(rows)
+        self._X, self._task = search.X[rows], _in_proportion(search.task, rows)
         self._splits = restrict(search.splits, rows)
         marks_seed = derive_seed(final.seed, "marks")
         self._landmarks = choose_landmarks(self._task.strata, landmarks, marks_seed)
@@ -78,7 +85,8 @@ class Tuner:
         """The first stage's trials, grouped by kernel matrix. The very first is the default."""
         search, tuning = self._search, self._search.tuning
         scales = search.encoder.default_scales() if tuning.scales is None else tuning.scales
-        unit = search.task.unit / self._boost
+        unit = 1.0 if self._final.method.squared_loss else search.task.unit
+        unit /= self._boost * float(search.task.weights.mean())
         Cs = [C * unit for C in tuning.Cs] if search.C is None else [search.C]
         balances = [True, False] if search.may_balance and search.task.skewed else [False]
         angles = None
@@ -169,8 +177,12 @@ class Tuner:
         return scored
 
     def _served(self, trial: Trial, gram: Gram) -> Trial:
-        """The trial, with a C that the final method could not serve lowered to one that it can."""
-        if np.isinf(self._final.method.max_condition) or self._search.C is not None:
+        """The trial, with its C sized to the kernel, and no more than the final method serves."""
+        if self._search.C is not None:
+            return trial
+        if not self._search.encoder.kernel.scales:  # a user's own, whose entries may be of any size
+            trial = replace(trial, C=trial.C / (float(gram.dense().diagonal().mean()) or 1.0))
+        if np.isinf(self._final.method.max_condition):
             return trial
         task = self._task.balanced() if trial.balanced else self._task
         root = np.sqrt(task.weights)

@@ -4,7 +4,7 @@ import functools
 import warnings
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from sklearn import model_selection
@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
 from hybridsdk.arrays import Floats, Indices, whole_number
-from hybridsdk.svm.tasks import Classification, Task, class_scores
+from hybridsdk.svm.tasks import Classification, Task, decision_values
 from hybridsdk.svm.training import Split
 
 Scorer = Callable[[Indices, Floats], float]
@@ -23,7 +23,9 @@ def make_splits(task: Task, cv: Any, groups: Any, seed: int) -> list[Split]:
     rows, classifying = np.arange(len(task.y)), isinstance(task, Classification)
     if cv is not None and not isinstance(cv, Integral):
         splitter = model_selection.check_cv(cv, task.y, classifier=classifying)
-        return [(rows[train], rows[test]) for train, test in splitter.split(rows, task.y, groups)]
+        if not (given := list(splitter.split(rows, task.y, groups))):
+            raise ValueError("cv gave no folds; a generator of them serves one fit only")
+        return [(rows[train], rows[test]) for train, test in given]
 
     most = np.bincount(task.strata).max() if groups is None else len(np.unique(groups))
     count = min(5 if cv is None else whole_number("cv", cv, 2), int(most))
@@ -48,29 +50,36 @@ def make_scorer(task: Task, X: Floats, scoring: Any) -> Scorer:
 
 
 def _score(task: Task, X: Floats, scoring: Any, rows: Indices, outputs: Floats) -> float:
-    model = _Classified(task, outputs) if isinstance(task, Classification) else _Fitted(outputs)
+    model: Any = Regressed(outputs[:, 0])
+    if isinstance(task, Classification):
+        model = Classified(decision_values(outputs, len(task.classes)), task.classes)
     weighted = isinstance(scoring, str) and np.ptp(task.weights) > 0
     weights = {"sample_weight": task.weights[rows]} if weighted else {}
     return float(get_scorer(scoring)(model, X[rows], task.y[rows], **weights))
 
 
-class _Classified(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Shows outputs that are already known to a scorer, which wants an estimator."""
+class Classified(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Shows decision values that are already known to a scorer, which wants an estimator."""
 
-    def __init__(self, task: Classification, outputs: Floats) -> None:
-        self.task, self.outputs, self.classes_ = task, outputs, task.classes
+    def __init__(self, values: Floats, classes: Any) -> None:
+        self.values, self.classes, self.classes_ = values, classes, classes
 
-    def decision_function(self, X: Floats) -> Floats:
-        count = len(self.classes_)
-        return self.outputs[:, 0] if count == 2 else class_scores(self.outputs, count)
+    def decision_function(self, X: Any) -> Floats:
+        return self.values
 
-    def predict(self, X: Floats) -> Any:
-        return self.classes_[class_scores(self.outputs, len(self.classes_)).argmax(axis=1)]
+    def predict(self, X: Any) -> Any:
+        values = self.values
+        return self.classes[values.argmax(axis=1) if values.ndim > 1 else 1 * (values > 0)]
+
+    def predict_proba(self, X: Any) -> NoReturn:
+        raise ValueError("the score needs probabilities, and folds have decision values only")
 
 
-class _Fitted(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    def __init__(self, outputs: Floats) -> None:
-        self.outputs = outputs
+class Regressed(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """The same for predicted numbers."""
 
-    def predict(self, X: Floats) -> Floats:
-        return self.outputs[:, 0]
+    def __init__(self, values: Floats) -> None:
+        self.values = values
+
+    def predict(self, X: Any) -> Floats:
+        return self.values

@@ -35,7 +35,7 @@ class LibsvmSolver(ClassicalSolver):
             model = SVC(random_state=0, **common)
         else:
             # The tolerance is absolute, so the targets are brought to the size of class labels.
-            targets, unit = targets - targets.mean(), float(targets.std()) or 1.0
+            targets, unit = targets - np.median(targets), problem.spread / 2
             model = SVR(epsilon=problem.epsilon / unit, **common)
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
             model.fit(problem.gram.dense(), targets / unit, sample_weight=problem.penalties / unit)

@@ -4,7 +4,7 @@ from sklearn.datasets import make_moons
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import cross_val_score
 
-from hybridsdk import HHL, HybridSVC, HybridSVR, datasets
+from hybridsdk import HHL, HybridSVC, HybridSVR, Tuning, datasets
 from hybridsdk.svm.methods import least_squares
 
 X, y = make_moons(60, noise=0.2, random_state=0)
@@ -36,7 +36,7 @@ def test_regression_in_either_form(monkeypatch, by_column):
 
 
 def test_tuning_stays_within_the_condition_number_served():
-    model = HybridSVC("precomputed", "hhl", random_state=0).fit(1e4 * K, y)
+    model = HybridSVC("precomputed", "hhl", tune=Tuning(Cs=[1, 1e6])).fit(1e4 * K, y)
     assert max(trial.C for trial in model.history_) * 1e4 * np.linalg.norm(K, 2) < 1e5
     with pytest.raises(ValueError, match="C is too large for HHL"):
         HybridSVC("precomputed", "hhl", C=100).fit(1e4 * K, y)

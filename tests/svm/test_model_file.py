@@ -184,7 +184,9 @@ def test_loading_takes_no_backend_from_the_file_or_the_environment(monkeypatch):
     monkeypatch.setenv("HYBRIDSDK_HARDWARE", "1")
     loaded = load("model")
     np.testing.assert_allclose(outputs(loaded), outputs(model), atol=1e-9)
-    assert [backend.name for backend in loaded.kernel_.scheduler.backends("gate")] == ["native"]
+    listed = loaded.kernel_.scheduler.backends("gate")
+    assert [backend.name for backend in listed] == ["native", "aer"]  # the offline default
+    assert loaded.plan_prediction(X).backends == ("native",)
 
 
 def test_a_kernel_measured_on_hardware_asks_for_a_scheduler():

@@ -16,12 +16,19 @@ def test_untuned_it_is_svr(method, error):
 
 
 @pytest.mark.parametrize(
-    ("method", "unit"), [("anneal", 1e6), ("classical", 1e-6), ("classical", 1e6), ("hhl", 1e6)]
+    ("method", "unit"),
+    [("anneal", 1e6), ("classical", 1e-6), ("classical", 1e6), ("hhl", 1e-6), ("hhl", 1e6)],
 )
 def test_defaults_learn_targets_of_any_size(method, unit):
     targets = unit * (50 + y)
     model = HybridSVR(method=method, random_state=0).fit(X[:150], targets[:150])
     assert model.score(X[150:], targets[150:]) > 0.85
+
+
+@pytest.mark.parametrize("method", ["anneal", "classical"])
+def test_one_wild_target_does_not_spoil_the_fit(method):
+    model = HybridSVR(method=method, random_state=0).fit(X[:150], [1e4, *y[1:150]])
+    assert np.median(abs(model.predict(X[150:]) - y[150:])) < 0.15  # the noise alone gives 0.07
 
 
 @pytest.mark.parametrize("method", ["anneal", "classical", "hhl"])

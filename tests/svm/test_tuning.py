@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_moons
 from sklearn.metrics import recall_score
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import KFold, cross_val_score, train_test_split
 from sklearn.svm import SVC
 
@@ -73,6 +74,14 @@ def test_wide_data_is_reduced():
     assert model.score(rows, labels) > 0.9
 
 
+def test_wide_data_with_fewer_rows_than_qubits():
+    rows, labels = datasets.breast_cancer()
+    few = np.r_[0:3, 19:22]
+    model = tuned(tune=Tuning(target=2)).fit(rows[few], labels[few])
+    assert model.scaling_(rows).shape == (569, 6)
+    assert model.score(rows, labels) > 0.75
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_outliers_do_not_wrap_round_the_period(seed):
     rows, labels = datasets.breast_cancer()
@@ -81,10 +90,41 @@ def test_outliers_do_not_wrap_round_the_period(seed):
     assert set(model.predict(far)) == {"malignant"}
 
 
-def test_one_wild_training_value_does_not_flatten_its_feature():
+@pytest.mark.parametrize("kernel", ["zz", "rbf"])
+def test_one_wild_training_value_does_not_flatten_its_feature(kernel):
     rows = X.copy()
     rows[0, 1] = 1e9
-    assert tuned().fit(rows, y).score(X, y) > tuned().fit(X, y).score(X, y) - 0.05
+    wild, clean = (tuned(kernel=kernel).fit(given, y).score(X, y) for given in (rows, X))
+    assert wild > clean - 0.05
+
+
+@pytest.mark.parametrize("size", [2.0**-20, 2.0**20])
+def test_the_size_of_the_weights_or_of_a_given_kernel_does_not_matter(size):
+    K = rbf_kernel(X)
+    expected = tuned(kernel="precomputed").fit(K, y).decision_function(K)
+    weighted = tuned(kernel="precomputed").fit(K, y, size).decision_function(K)
+    scaled = tuned(kernel="precomputed").fit(size * K, y).decision_function(size * K)
+    np.testing.assert_allclose([weighted, scaled], [expected] * 2, atol=0.01)
+
+
+def test_a_sample_is_scored_as_if_its_classes_had_their_true_shares():
+    labels = np.arange(1500) % 50 == 0
+    rows = np.random.default_rng(0).normal(size=(1500, 1))
+    model = tuned(kernel="linear", scoring="accuracy", tune=Tuning(max_rows=150))
+    assert model.fit(rows, labels).best_trial_.score == pytest.approx(0.98, abs=0.005)
+
+
+def test_a_generator_of_folds_serves_tuning_and_calibration_once():
+    model = tuned(cv=KFold(3).split(X), probability=True).fit(X, y)
+    expected = tuned(cv=KFold(3), probability=True).fit(X, y).predict_proba(X)
+    np.testing.assert_array_equal(model.predict_proba(X), expected)
+    with pytest.raises(ValueError, match="no folds"):
+        model.fit(X, y)
+
+
+def test_a_score_of_probabilities_is_refused():
+    with pytest.raises(ValueError, match="needs probabilities"):
+        tuned(scoring="neg_log_loss").fit(X, y)
 
 
 def test_rare_positives_are_found():

@@ -45,6 +45,8 @@ class Method(BaseEstimator, ABC):  # type: ignore[misc]
 
     max_condition: ClassVar[float] = np.inf
     """The most that C times the kernel matrix's norm may be."""
+    squared_loss: ClassVar[bool] = False
+    """If so, the best C does not depend on the size of the targets."""
 
     @abstractmethod
     def jobs(self, problems: Sequence[SvmDual], seed: int) -> Sequence[Job[Any]]: ...

@@ -21,6 +21,8 @@ _ROWS_A_PRODUCT = 4096
 class LeastSquares(Method):
     """The least-squares SVM on a classical solver: what `HHL` is tuned with and compared to."""
 
+    squared_loss = True
+
     def jobs(self, problems: Sequence[SvmDual], seed: int) -> Sequence[Job[Any]]:
         return [LinearSystem(*_form(problem).system()) for problem in problems]
 
