@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from qiskit import QuantumCircuit
 
-from hybridsdk.arrays import Bits
+from hybridsdk.arrays import Bits, Floats
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.backends.queue import Status
 from hybridsdk.backends.requests import (
@@ -22,6 +22,9 @@ from hybridsdk.backends.requests import (
 )
 from hybridsdk.errors import HybridError
 from hybridsdk.jobs.classical import Solution
+from hybridsdk.threads import serial_blas, spans, thread_map
+
+_NUMBERS_A_TASK = 2**19
 
 _STATES = get_args(get_type_hints(Status)["state"])
 
@@ -87,8 +90,7 @@ def _checked(request: Request, answer: Any) -> Any:
         case StateRequest():
             shape = len(request.values), 2**request.circuit.num_qubits
             states = _shaped(np.ascontiguousarray(answer, complex), shape, "rows, amplitudes")
-            parts = states.view(np.float64)
-            if not (np.abs(np.einsum("ra,ra->r", parts, parts) - 1) < 1e-4).all():
+            if not _are_unit_vectors(states.view(np.float64)):
                 raise ValueError("its states are not finite vectors of norm 1")
             return states
         case SampleRequest():
@@ -114,6 +116,16 @@ def _checked(request: Request, answer: Any) -> Any:
             if not np.isfinite(x).all():
                 raise ValueError("its solution is not finite")
             return replace(answer, x=x)
+
+
+def _are_unit_vectors(rows: Floats) -> bool:
+    def hold(span: slice) -> bool:
+        return bool((np.abs(np.vecdot(rows[span], rows[span]) - 1) < 1e-4).all())
+
+    if rows.size <= _NUMBERS_A_TASK:
+        return hold(slice(None))
+    with serial_blas:
+        return all(thread_map(hold, spans(len(rows), max(_NUMBERS_A_TASK // rows.shape[1], 1))))
 
 
 def _require_type(answer: Any, expected: type) -> None:

@@ -2,14 +2,13 @@
 
 import numpy as np
 from numpy import uintp
-from scipy.linalg import blas
 
 from hybridsdk.arrays import Complexes, Floats
 from hybridsdk.jit import jit
-from hybridsdk.threads import spans, thread_map
+from hybridsdk.threads import serial_blas, spans, thread_count, thread_map
 
-_SHORT = 16  # amplitudes: up to here, writing a complex matrix costs more than BLAS saves
-_PANEL = 2048  # rows a BLAS call, which bounds that complex matrix
+_SHORT = 16  # amplitudes: up to here, a plain loop beats BLAS
+_CHUNK = 1024  # amplitudes a BLAS call
 _LEAST_CELLS = 2**17  # fewer do not pay for waking a thread
 _STRIP = 16  # rows mirrored together, so that their writes fill cache lines
 _RUN = 256  # columns summed together in the first-level cache
@@ -22,43 +21,89 @@ def fidelities(left: Complexes, right: Complexes | None = None) -> Floats:
     out = np.empty((len(left), len(right)))
     if left.shape[1] <= _SHORT:
         planes = np.array([right.real.T, right.imag.T], order="C")
-        thread_map(lambda s: _direct(left, planes, s.start, s.stop, symmetric, out), _shares(out))
+        shares = spans(len(out), _STRIP * (1 + _LEAST_CELLS // (_STRIP * max(len(right), 1))))
+        thread_map(lambda s: _direct(left, planes, s.start, s.stop, symmetric, out), shares)
         return out
-    for rows in spans(len(left), _PANEL):
-        for columns in spans(len(right), _PANEL):
-            if not symmetric or columns.start >= rows.start:
-                _by_blas(left, right, rows, columns, symmetric, out)
+
+    # Short states want tiles that stay in the cache; long ones, tiles that repay reading them.
+    side = min(max(left.shape[1] // 2, 128), 768)
+    tiles = [
+        (rows, columns)
+        for rows in _even_spans(len(left), side)
+        for columns in _even_spans(len(right), side)
+        if not symmetric or columns.start >= rows.start
+    ]
+    tiles.sort(key=lambda tile: tile[0] == tile[1])  # the diagonal's are half the work: last
+
+    def fill(tile: tuple[slice, slice]) -> None:
+        rows, columns = tile
+        other = None if symmetric and rows == columns else right[columns]
+        pieces = min(thread_count() // len(tiles), 1 + left[rows].size // 2**15) or 1
+        shares = spans(left.shape[1], -(-left.shape[1] // pieces))
+        sums, *more = thread_map(lambda share: _products(left[rows], other, share), shares)
+        for part in more:
+            sums += part
+        _square(sums, rows.start, columns.start, symmetric, out)
+
+    with serial_blas:
+        thread_map(fill, tiles)
     return out
 
 
-def _shares(out: Floats) -> list[slice]:
-    return spans(len(out), _STRIP * (1 + _LEAST_CELLS // (_STRIP * max(out.shape[1], 1))))
+def _even_spans(length: int, most: int) -> list[slice]:
+    count = max(-(-length // most), 1)
+    return spans(length, max(-(-length // count), 1))
 
 
-def _by_blas(
-    left: Complexes, right: Complexes, rows: slice, columns: slice, symmetric: bool, out: Floats
-) -> None:
-    # BLAS sees a C array as its transpose, so none of these arguments is copied.
-    if symmetric and rows == columns:
-        overlaps = blas.zherk(1.0, left[rows].T, trans=2, lower=1).T
-    else:
-        overlaps = blas.zgemm(1.0, right[columns].T, left[rows].T, trans_a=2).T
-    thread_map(
-        lambda s: _square(overlaps[s], rows.start + s.start, columns.start, symmetric, out),
-        _shares(overlaps),
-    )
+def _products(left: Complexes, right: Complexes | None, amplitudes: slice) -> Floats:
+    """Real products that give the overlaps in three quarters of the complex one's work (Gauss).
+
+    With `left` = A + iB and `right` = C + iD they are AC', BD' and (A + B)(C - D)'. Of `left` with
+    itself, two are enough: AB' and the symmetric (A + B)(A + B)'.
+    """
+    sums = None
+    for first in range(amplitudes.start, amplitudes.stop, _CHUNK):
+        last = min(first + _CHUNK, amplitudes.stop)
+        own = _planes(left, first, last, 1.0)
+        if right is None:
+            part = np.empty((2, len(left), len(left)))
+            np.matmul(own[0], own[1].T, out=part[0])
+            np.matmul(own[2], own[2].T, out=part[1])
+        else:
+            part = own @ _planes(right, first, last, -1.0).transpose(0, 2, 1)
+        sums = part if sums is None else np.add(sums, part, out=sums)
+    assert sums is not None
+    return sums
 
 
 @jit
-def _square(overlaps: Complexes, top: int, first: int, symmetric: bool, out: Floats) -> None:
-    """Write squared magnitudes to the block of `out` whose corner is (`top`, `first`)."""
-    height, width = overlaps.shape
+def _planes(states: Complexes, first: int, last: int, sign: float) -> Floats:
+    planes = np.empty((3, len(states), last - first))
+    for row in range(len(states)):
+        for k in range(uintp(last - first)):
+            value = states[row, uintp(first) + k]
+            planes[0, row, k], planes[1, row, k] = value.real, value.imag
+            planes[2, row, k] = value.real + sign * value.imag
+    return planes
+
+
+@jit
+def _square(sums: Floats, top: int, first: int, symmetric: bool, out: Floats) -> None:
+    """Turn `_products` into the tile of `out` whose corner is (`top`, `first`)."""
+    count, height, width = sums.shape
     for strip in range(0, height, _STRIP):
         end = min(strip + _STRIP, height)
         for i in range(strip, end):
-            for j in range(uintp(max(top + i - first, 0) if symmetric else 0), uintp(width)):
-                value = overlaps[i, j]
-                out[top + i, uintp(first) + j] = min(value.real**2 + value.imag**2, 1.0)
+            if count == 2:
+                for j in range(uintp(i), uintp(width)):
+                    one, other = sums[0, i, j], sums[0, j, i]
+                    real, imag = sums[1, i, j] - one - other, one - other
+                    out[top + i, uintp(first) + j] = min(real**2 + imag**2, 1.0)
+            else:
+                for j in range(uintp(width)):
+                    one, other = sums[0, i, j], sums[1, i, j]
+                    real, imag = one + other, sums[2, i, j] - one + other
+                    out[top + i, uintp(first) + j] = min(real**2 + imag**2, 1.0)
         if symmetric:
             _mirror(out, top + strip, top + end, first, first + width)
 
