@@ -127,9 +127,9 @@ def compare(
 
 def _usual_methods(scheduler: Scheduler) -> list[str]:
     """Gate by gate, HHL on hundreds of rows is beyond any device or simulator."""
-    whole = all(
-        not one.billing.metered and HHLShortcut in getattr(one.capabilities, "shortcuts", ())
-        for one in scheduler.backends("gate")
+    whole = any(
+        not first.billing.metered and HHLShortcut in getattr(first.capabilities, "shortcuts", ())
+        for first in scheduler.backends("gate")[:1]
     )
     return ["anneal", "classical", *["hhl"] * whole]
 

@@ -69,8 +69,9 @@ class _Descent:
         self._rng = np.random.default_rng(job.seed)
         self._rounds: list[Round] = []
         self._objective, self._failures = 0.0, 0
+        rows = len(self._x)
         # Every row may need moving some times over, and a round moves only so many.
-        self.max_rounds = job.max_rounds or 200 + 25 * len(self._x) // moves
+        self.max_rounds = job.max_rounds or 60 + min(rows, 140) + 25 * rows // moves
         self._renew()
 
     def offer(self) -> Moves | None:
