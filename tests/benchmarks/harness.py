@@ -26,13 +26,13 @@ class Row:
         return self.excused or self.target is None or self.speedup >= self.target
 
 
-def median_time(function, budget=1.0, most=25):
+def median_time(function, budget=1.0, most=25, least=1):
     """The median seconds of warm calls, as many as fit in `budget`, and the last call's value.
 
-    A first call that alone exceeds the budget is taken as it is: warming up is lost in it.
+    There are at least `least` calls. If the first is the only one, it is taken as it is.
     """
     times = []
-    while not times or (sum(times) < budget and len(times) <= most):
+    while len(times) < least or (sum(times) < budget and len(times) <= most):
         start = time.perf_counter()
         value = function()
         times.append(time.perf_counter() - start)

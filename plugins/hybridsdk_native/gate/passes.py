@@ -12,6 +12,8 @@ from numpy import uintp
 from hybridsdk.plugin import Complexes, Floats, Indices, jit
 from hybridsdk_native.gate.program import DIAGONAL, LAYER, PERMUTATION, Program
 
+_CACHED_QUBITS = 12  # past this a pass is bound by memory, so it pays to do two qubits in one
+
 
 @jit
 def simulate(program: Program, qubits: int, angles: Floats, out: Complexes) -> None:
@@ -20,6 +22,7 @@ def simulate(program: Program, qubits: int, angles: Floats, out: Complexes) -> N
     state, spare = np.empty((2, 1 << qubits)), np.empty((2, 1 << qubits))
     gates, touched = np.empty((qubits, 4), np.complex128), np.empty(qubits, np.bool_)
     pairs, turns = np.empty((qubits, qubits)), np.empty(len(terms))
+    paired = qubits - qubits % 2 if qubits > _CACHED_QUBITS else 0
     for row in range(len(out)):
         for term in range(len(terms)):
             turns[term] = angles[terms[term, 2], row] * factors[term]
@@ -30,7 +33,10 @@ def simulate(program: Program, qubits: int, angles: Floats, out: Complexes) -> N
                 if step == 0:
                     _product_state(gates, state)
                 elif 2 * count > qubits:
-                    for qubit in range(qubits):
+                    for qubit in range(0, paired, 2):
+                        _turn_lowest_two(gates, qubit, state, spare)
+                        state, spare = spare, state
+                    for qubit in range(paired, qubits):
                         _turn_lowest(gates, qubit, state, spare)
                         state, spare = spare, state
                 else:
@@ -83,8 +89,7 @@ def _fuse(
 def _scale(state: Floats, source: int, target: int, length: int, factor: complex) -> None:
     """`state[target:][:length] = factor * state[source:][:length]`."""
     for i in range(uintp(length)):
-        value = factor * complex(state[0, uintp(source) + i], state[1, uintp(source) + i])
-        state[0, uintp(target) + i], state[1, uintp(target) + i] = value.real, value.imag
+        _put(state, uintp(target) + i, factor * _get(state, uintp(source) + i))
 
 
 @jit
@@ -94,10 +99,9 @@ def _product_state(gates: Complexes, state: Floats) -> None:
     for qubit in range(len(gates)):
         zero, one, length = gates[qubit, 0], gates[qubit, 2], uintp(1 << qubit)
         for i in range(length):
-            value = complex(state[0, i], state[1, i])
-            low, high = zero * value, one * value
-            state[0, i], state[1, i] = low.real, low.imag
-            state[0, length + i], state[1, length + i] = high.real, high.imag
+            value = _get(state, i)
+            _put(state, i, zero * value)
+            _put(state, length + i, one * value)
 
 
 @jit
@@ -109,11 +113,36 @@ def _turn_lowest(gates: Complexes, qubit: int, state: Floats, out: Floats) -> No
     a, b, c, d = gates[qubit, 0], gates[qubit, 1], gates[qubit, 2], gates[qubit, 3]
     half, one, two = uintp(state.shape[1] // 2), uintp(1), uintp(2)
     for i in range(half):
-        zero = complex(state[0, two * i], state[1, two * i])
-        unit = complex(state[0, two * i + one], state[1, two * i + one])
-        low, high = a * zero + b * unit, c * zero + d * unit
-        out[0, i], out[1, i] = low.real, low.imag
-        out[0, half + i], out[1, half + i] = high.real, high.imag
+        zero, unit = _get(state, two * i), _get(state, two * i + one)
+        _put(out, i, a * zero + b * unit)
+        _put(out, half + i, c * zero + d * unit)
+
+
+@jit
+def _turn_lowest_two(gates: Complexes, qubit: int, state: Floats, out: Floats) -> None:
+    """`_turn_lowest` for a qubit and the next, in one pass through memory."""
+    a, b, c, d = gates[qubit, 0], gates[qubit, 1], gates[qubit, 2], gates[qubit, 3]
+    e, f, g, h = gates[qubit + 1, 0], gates[qubit + 1, 1], gates[qubit + 1, 2], gates[qubit + 1, 3]
+    quarter = uintp(state.shape[1] // 4)
+    for i in range(quarter):
+        at = uintp(4) * i
+        v0, v1 = _get(state, at), _get(state, at + uintp(1))
+        v2, v3 = _get(state, at + uintp(2)), _get(state, at + uintp(3))
+        v0, v1, v2, v3 = a * v0 + b * v1, c * v0 + d * v1, a * v2 + b * v3, c * v2 + d * v3
+        _put(out, i, e * v0 + f * v2)
+        _put(out, i + quarter, e * v1 + f * v3)
+        _put(out, i + uintp(2) * quarter, g * v0 + h * v2)
+        _put(out, i + uintp(3) * quarter, g * v1 + h * v3)
+
+
+@jit
+def _get(state: Floats, at: int | uintp) -> complex:
+    return complex(state[0, at], state[1, at])
+
+
+@jit
+def _put(state: Floats, at: int | uintp, value: complex) -> None:
+    state[0, at], state[1, at] = value.real, value.imag
 
 
 @jit
@@ -123,11 +152,9 @@ def _turn(gates: Complexes, qubit: int, state: Floats) -> None:
     stride = uintp(1 << qubit)
     for block in range(0, state.shape[1], 2 << qubit):
         for i in range(uintp(block), uintp(block) + stride):
-            zero = complex(state[0, i], state[1, i])
-            unit = complex(state[0, i + stride], state[1, i + stride])
-            low, high = a * zero + b * unit, c * zero + d * unit
-            state[0, i], state[1, i] = low.real, low.imag
-            state[0, i + stride], state[1, i + stride] = high.real, high.imag
+            zero, unit = _get(state, i), _get(state, i + stride)
+            _put(state, i, a * zero + b * unit)
+            _put(state, i + stride, c * zero + d * unit)
 
 
 @jit
@@ -177,8 +204,7 @@ def _multiply(state: Floats, start: int, factors: Floats, length: int) -> None:
     """`state[start:][:length] *= factors[:length]`."""
     for i in range(uintp(length)):
         at = uintp(start) + i
-        value = complex(state[0, at], state[1, at]) * complex(factors[0, i], factors[1, i])
-        state[0, at], state[1, at] = value.real, value.imag
+        _put(state, at, _get(state, at) * _get(factors, i))
 
 
 @jit
@@ -187,8 +213,7 @@ def _parity_phase(mask: int, phase: complex, state: Floats) -> None:
         parity = i & mask
         for shift in (32, 16, 8, 4, 2, 1):
             parity ^= parity >> shift
-        value = complex(state[0, i], state[1, i]) * (phase if parity & 1 else 1 + 0j)
-        state[0, i], state[1, i] = value.real, value.imag
+        _put(state, i, _get(state, i) * (phase if parity & 1 else 1 + 0j))
 
 
 @jit
@@ -207,9 +232,9 @@ def _dense(matrix: Complexes, offsets: Indices, state: Floats, out: Floats) -> N
     for base in range(state.shape[1]):
         if not base & offsets[-1]:
             for j in range(size):
-                vector[j] = complex(state[0, base + offsets[j]], state[1, base + offsets[j]])
+                vector[j] = _get(state, base + offsets[j])
             for i in range(size):
                 total = 0j
                 for j in range(size):
                     total += matrix[uintp(i * size + j)] * vector[j]
-                out[0, base + offsets[i]], out[1, base + offsets[i]] = total.real, total.imag
+                _put(out, base + offsets[i], total)

@@ -26,7 +26,7 @@ def test_random_circuits_match_qiskit_with_their_global_phase(seed):
     "circuit",
     [
         gates.zz_feature_map(9),
-        gates.efficient_su2(12, reps=1),
+        gates.efficient_su2(13, reps=1),
         gates.z_feature_map(1),
         gates.pauli_feature_map(5, paulis=["Y", "XZ", "ZZZ", "YXZY"], entanglement="circular"),
         gates.efficient_su2(6, entanglement="sca"),
