@@ -155,7 +155,11 @@ class Simulator:
             return None
         circuit, binds = rows.bindable(block.circuit)
         circuit.append(SaveProbabilities(block.measured), range(block.measured))
-        data = self._run(circuit, binds, rows.count, method=method)
+        # Binding inside the run spares Aer a copy of the circuit for each row.
+        inside = (
+            {"runtime_parameter_bind_enable": True} if not (block.mixed or self._settings) else {}
+        )
+        data = self._run(circuit, binds, rows.count, method=method, **inside)
         return np.array([one["probabilities"] for one in data])
 
     def _shoot(self, block: Block, rows: Rows, shots: int, seeds: Seeds) -> Iterator[Bits]:

@@ -28,8 +28,8 @@ def rows(quick=False):
     yield Row(
         "`hybridsdk --help`", "half a second", timed(["-m", "hybridsdk", "--help"])[0], 0.5, 1
     )
-    against = "importing `sklearn.svm` and `qiskit`"
-    imports, _ = timed(["-c", "import sklearn.svm, qiskit"])
+    against = "importing `sklearn` and `qiskit`"
+    imports, _ = timed(["-c", "import sklearn, qiskit"])
     seconds, output = timed(TRAIN)
     assert json.loads(output)["accuracy"] > 0.9
     yield Row("`hybridsdk train breast-cancer`, second run", against, seconds, imports, 1 / 3)

@@ -21,13 +21,15 @@ def rows(quick=False):
     def peer_matrix_and_anneal():
         return peer_anneal(peer_kernel(np.zeros(2)).evaluate(X[:count]), y[:count])
 
-    ours, model = median_time(lambda: HybridSVC(random_state=0).fit(X[:count], y[:count]), 3)
+    ours, model = median_time(
+        lambda: HybridSVC(random_state=0).fit(X[:count], y[:count]), 3, least=4
+    )
     assert model.score(X[count:], y[count:]) > 0.85
     work = f"Default fit with tuning, {count} rows by 2"
     yield Row(work, "one kernel and one neal call", ours, median_time(peer_matrix_and_anneal)[0], 1)
 
     theirs, their_score = median_time(lambda: peer_loop(X, y, count))
-    ours, score = median_time(lambda: our_loop(X, y, count), 3)
+    ours, score = median_time(lambda: our_loop(X, y, count), 3, least=4)
     assert score >= their_score
     work, note = (
         f"The paper's loop, 10 iterations, {count} rows",
