@@ -129,6 +129,8 @@ def _symmetric(Q: Any) -> QuboMatrix:
         Q = real_array("Q", Q, 2)
     if Q.ndim != 2 or Q.shape[0] != Q.shape[1]:
         raise ValueError(f"Q must be square, got shape {Q.shape}")
+    if sparse.issparse(Q) and 3 * Q.nnz > Q.shape[0] ** 2:  # so full that an array is faster
+        Q = real_array("Q", Q.toarray(), 2)
     if sparse.issparse(Q):
         half = sparse.csr_array(Q)
         half.data = real_array("Q", half.data, 1) / 2

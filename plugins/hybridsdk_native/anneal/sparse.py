@@ -38,7 +38,7 @@ class SparseRoute:
 
     @staticmethod
     def estimate(variables: int, entries: int) -> float:
-        return 2e-10 * (entries + 20 * variables)
+        return 2.9e-10 * (entries + 20 * variables)
 
     def quench(self, bits: Bits) -> Floats:
         return _sweep(self._rough, bits, QUENCH, _THRESHOLDS, np.uint64(0))
