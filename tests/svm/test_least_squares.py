@@ -3,6 +3,7 @@ import pytest
 from sklearn.datasets import make_moons
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import cross_val_score
+from sklearn.svm import LinearSVC
 
 from hybridsdk import HHL, HybridSVC, HybridSVR, Tuning, datasets
 from hybridsdk.svm.methods import least_squares
@@ -28,11 +29,23 @@ def test_it_solves_the_bordered_system(method):
 
 @pytest.mark.parametrize("by_column", [False, True])
 def test_regression_in_either_form(monkeypatch, by_column):
-    monkeypatch.setattr(least_squares, "MAX_DENSE_ROWS", 10 if by_column else 100)
+    monkeypatch.setattr(least_squares, "_MOST_BY_ROW", 10 if by_column else 100)
     targets = 100 + X[:, 0] * X[:, 1]
     model = HybridSVR("precomputed", HHL(1e-7), 5, tune=False, landmarks=59, random_state=0)
     expected = bordered_solve(targets, 5 * WEIGHTS)
     np.testing.assert_allclose(model.fit(K, targets, WEIGHTS).predict(K), expected, atol=1e-3)
+
+
+def test_a_large_classifier_reaches_the_squared_hinge_model():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(5000, 3))
+    labels = rows[:, 0] + rows[:, 1] / 2 + rng.normal(size=5000) / 2 > 0.5
+    model = HybridSVC("linear", "hhl", 0.2, tune=False, random_state=0)
+    reference = LinearSVC(C=0.1, intercept_scaling=100, tol=1e-8).fit(rows, labels)
+    planned, outputs = model.plan(rows, labels), model.fit(rows, labels).decision_function(rows)
+    np.testing.assert_allclose(outputs, reference.decision_function(rows), atol=0.02)
+    assert model.usage_.submissions == 5
+    assert planned.backends == model.usage_.backends
 
 
 def test_tuning_stays_within_the_condition_number_served():

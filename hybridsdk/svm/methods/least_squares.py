@@ -1,5 +1,6 @@
 """The least-squares SVM, whose training is one positive definite linear system."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,12 +11,16 @@ from hybridsdk.jobs.base import Job
 from hybridsdk.jobs.classical import LinearSystem, SvmDual
 from hybridsdk.jobs.gram import FactoredGram
 from hybridsdk.jobs.hhl import MAX_CONDITION, HHLJob
+from hybridsdk.jobs.usage import Usage
+from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.seeds import derive_seed
 from hybridsdk.svm.basis import MAX_DENSE_ROWS
 from hybridsdk.svm.methods.base import Fit, Method, coefficients_of
 from hybridsdk.threads import spans
 
 _ROWS_A_PRODUCT = 4096
+_REFITS = 4
+_MOST_BY_ROW = 1000  # rows of a factored matrix: past this, the system by column is far smaller
 
 
 class LeastSquares(Method):
@@ -31,6 +36,20 @@ class LeastSquares(Method):
 
     def surrogate(self) -> Method:
         return LeastSquares()
+
+    def train(self, problems: Sequence[SvmDual], scheduler: Scheduler, seed: int) -> list[Fit]:
+        fits = super().train(problems, scheduler, seed)
+        large = [i for i, problem in enumerate(problems) if _is_refitted(problem)]
+        for number in range(_REFITS if large else 0):
+            near = [_within_margin(problems[i], fits[i]) for i in large]
+            refits = super().train(near, scheduler, derive_seed(seed, "refit", number))
+            for i, refit in zip(large, refits, strict=True):
+                fits[i] = min(fits[i], refit, key=functools.partial(_squared_hinge, problems[i]))
+        return fits
+
+    def plan(self, problems: Sequence[SvmDual], scheduler: Scheduler) -> Usage:
+        again = [problem for problem in problems if _is_refitted(problem)] * _REFITS
+        return super().plan([*problems, *again], scheduler)
 
 
 class HHL(LeastSquares):
@@ -67,6 +86,29 @@ class HHL(LeastSquares):
             if "ill-conditioned" not in str(error):
                 raise
             raise ValueError(f"C is too large for HHL on this kernel. {error}") from None
+
+
+def _is_refitted(problem: SvmDual) -> bool:
+    """Least squares also pulls on rows far on the right side, which costs accuracy."""
+    large = isinstance(problem.gram, FactoredGram) and len(problem.gram) > MAX_DENSE_ROWS
+    return large and problem.epsilon is None
+
+
+def _shortfalls(problem: SvmDual, fit: Fit) -> Floats:
+    assert isinstance(problem.gram, FactoredGram)
+    shortfalls: Floats = 1 - problem.targets * (problem.gram.factor @ fit.coefficients + fit.bias)
+    return shortfalls.clip(0)
+
+
+def _within_margin(problem: SvmDual, fit: Fit) -> SvmDual:
+    """Solving on these rows alone is a Newton step on the squared hinge loss."""
+    rows = np.flatnonzero(_shortfalls(problem, fit))
+    return problem.subset(rows) if len(np.unique(problem.targets[rows])) == 2 else problem
+
+
+def _squared_hinge(problem: SvmDual, fit: Fit) -> float:
+    loss = problem.penalties @ _shortfalls(problem, fit) ** 2
+    return float(fit.coefficients @ fit.coefficients + loss)
 
 
 class _ByRow:
@@ -119,6 +161,6 @@ def _form(problem: SvmDual) -> _ByRow | _ByColumn:
     gram = problem.gram
     if isinstance(gram, FactoredGram):
         trace = problem.penalties @ np.einsum("nr,nr->n", gram.factor, gram.factor)
-        if len(gram) > MAX_DENSE_ROWS or trace >= MAX_CONDITION:
+        if len(gram) > _MOST_BY_ROW or trace >= MAX_CONDITION:
             return _ByColumn(problem, gram.factor)
     return _ByRow(problem)
