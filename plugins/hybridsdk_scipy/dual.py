@@ -51,7 +51,8 @@ class _Stage:
         pull = x @ self._factor
         for _ in range(_MAX_STEPS):
             descent = np.append(pull - weights, x.sum())
-            step = linalg.cho_solve(linalg.cho_factor(self._hessian(x)), descent)
+            # NumPy throughout: SciPy has its own BLAS threads, and the two sets would fight.
+            step = np.linalg.solve(self._hessian(x), descent)
             if descent @ step <= 1e-17 * abs(x @ self._problem.targets):
                 break
             change = self._factor @ step[:-1] + step[-1]
@@ -81,7 +82,6 @@ class _Stage:
             part = np.column_stack([self._factor[rows], np.ones(len(rows))])
             part *= np.sqrt(self._sharpness[rows, None])
             hessian += part.T @ part
-        hessian[np.diag_indices_from(hessian)] *= 1 + 1e-13  # so that rounding leaves it positive
         return hessian
 
     def _step_length(self, weights: Floats, step: Floats, errors: Floats, change: Floats) -> float:
