@@ -52,7 +52,7 @@ class _Stage:
         for _ in range(_MAX_STEPS):
             descent = np.append(pull - weights, x.sum())
             # NumPy throughout: SciPy has its own BLAS threads, and the two sets would fight.
-            step = np.linalg.solve(self._hessian(x), descent)
+            step: Floats = np.linalg.solve(self._hessian(x), descent).astype(float)
             if descent @ step <= 1e-17 * abs(x @ self._problem.targets):
                 break
             change = self._factor @ step[:-1] + step[-1]
