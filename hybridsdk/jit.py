@@ -12,8 +12,8 @@ def jit(function: Function) -> Function:
     """Compile with Numba, cached on disk. Serial and free of the GIL, to suit `thread_map`.
 
     Numba's own `parallel=True` kills forked children under OpenMP and aborts under threads.
+    With `fastmath`, freshly compiled code rounds differently from the same code once cached, so a
+    seed would not fix a result.
     """
-    compile_ = numba.njit(
-        nogil=True, cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}
-    )
+    compile_ = numba.njit(nogil=True, cache=True, error_model="numpy")
     return cast("Function", compile_(function))

@@ -129,7 +129,8 @@ def _symmetric(Q: Any) -> QuboMatrix:
         Q = real_array("Q", Q, 2)
     if Q.ndim != 2 or Q.shape[0] != Q.shape[1]:
         raise ValueError(f"Q must be square, got shape {Q.shape}")
-    if sparse.issparse(Q) and 3 * Q.nnz > Q.shape[0] ** 2:  # so full that an array is faster
+    # A sparse matrix this large and this full is faster as an array.
+    if sparse.issparse(Q) and Q.nnz > max(Q.shape[0] ** 2 // 3, 1000):
         Q = real_array("Q", Q.toarray(), 2)
     if sparse.issparse(Q):
         half = sparse.csr_array(Q)
@@ -161,12 +162,13 @@ def _fold(given: Floats, matrix: Floats, start: int, stop: int) -> bool:
 
 @jit
 def _energies(matrix: Floats, reads: Floats) -> Floats:
-    energies = np.zeros(len(reads))
+    # Rows are added up before the one dot product, since only that order vectorises.
+    fields = np.zeros(reads.shape)
     for i in range(len(matrix)):
         for read in range(len(reads)):
             if reads[read, i]:
-                total = 0.0
+                fields[read, i] += matrix[i, i] / 2
                 for j in range(i):
-                    total += matrix[i, j] * reads[read, j]
-                energies[read] += 2 * total + matrix[i, i]
+                    fields[read, j] += matrix[i, j]
+    energies: Floats = 2 * (fields * reads).sum(axis=1)
     return energies

@@ -47,7 +47,7 @@ def plan_schedule(costs: Floats, disputed: NDArray[np.bool_], sweeps: int | None
     costs, contested = costs[uphill], costs[uphill & disputed]
     hot = cold = 1.0  # for a plateau, which any temperature crosses
     if len(costs):
-        hot = max(_typical(contested) / 5, _typical(costs) / 15)
+        hot = max(_typical(contested) / 5, _typical(costs) / 12)
         # By the end, even the cheapest tenth of the flips should be frozen out.
         tenth = len(costs) // 10
         costs.partition(tenth)
