@@ -26,6 +26,7 @@ from hybridsdk.seeds import derive_seed
 from hybridsdk.svm.basis import plan_tiles, tiles
 from hybridsdk.svm.fitting import Fitting, Outcome
 from hybridsdk.svm.methods import as_method
+from hybridsdk.svm.scaling import require_ordinary_sizes
 from hybridsdk.svm.settings import Encoder, as_tuning
 from hybridsdk.svm.tasks import Task
 from hybridsdk.svm.training import Split, Trainer
@@ -142,6 +143,8 @@ class HybridSVM(BaseEstimator, ABC):  # type: ignore[misc]
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
         if self._precomputed and X.shape[0] != X.shape[1]:
             raise ValueError(f"a precomputed kernel must be square, got shape {X.shape}")
+        if not self._precomputed:
+            require_ordinary_sizes(X)
         weights = np.ones(len(X))
         if isinstance(sample_weight, Real):
             weights *= positive_number("sample_weight", sample_weight)

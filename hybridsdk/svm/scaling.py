@@ -48,6 +48,18 @@ def fences(values: Floats, widths: float = _OUTLIER) -> Floats:
     return np.array([low - reach, high + reach])
 
 
+def require_ordinary_sizes(X: Floats) -> None:
+    """Refuse a feature whose squares would overflow or vanish, and its spread with them."""
+    sizes = np.abs(X).max(axis=0)
+    extreme = (sizes > 1e100) | ((sizes > 0) & (sizes < 1e-100))
+    if extreme.any():
+        column = extreme.argmax()
+        raise ValueError(
+            f"feature {column}'s largest value has size {sizes[column]:.3g}, which is not between "
+            "1e-100 and 1e100; rescale it"
+        )
+
+
 def learn_scaling(
     X: Floats, factor: float | None, periodic: bool, width: int, tame: bool = False
 ) -> Scaling:

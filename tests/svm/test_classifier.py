@@ -161,6 +161,8 @@ def test_a_plan_bounds_the_fit_and_fits_nothing(method):
     [
         ({}, [[np.nan], [1]], [0, 1], "NaN"),
         ({}, X, np.zeros(len(X)), "one class"),
+        ({}, X * [1, 1e200], y, "feature 1.*rescale"),
+        ({}, X * 1e-200, y, "feature 0.*rescale"),
         ({}, X, y[:-1], "inconsistent numbers of samples"),
         ({}, X, X[:, 0], "continuous"),
         ({"kernel": "zzz"}, X, y, "unknown kernel 'zzz'"),
