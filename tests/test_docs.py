@@ -17,6 +17,8 @@ LINK = re.compile(r"\]\((?!https?:)([^)#]+)[^)]*\)")
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
 def test_python_blocks_run(page):
+    if page.name == "rigetti.md":
+        pytest.importorskip("pyquil", reason="pyQuil needs Python 3.11 or 3.12")
     text, namespace = page.read_text(), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
         # Blank lines in front make a traceback point at the page's own line.

@@ -97,7 +97,7 @@ class QuboRequest:
         """The problem as a dimod model on variables 0 to n - 1, with no zero couplers."""
         import dimod
 
-        upper = sparse.triu(self.matrix, 1, format="coo")
+        upper = sparse.triu(sparse.coo_array(self.matrix), 1)
         return dimod.BinaryQuadraticModel.from_numpy_vectors(
             self.matrix.diagonal().copy(), (upper.row, upper.col, 2 * upper.data), 0.0, dimod.BINARY
         )

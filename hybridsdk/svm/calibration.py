@@ -23,8 +23,9 @@ def calibrate(outcome: Outcome, weights: Floats, splits: list[Split], final: Tra
     outputs = np.vstack(trainer.held_out(task, outcome.basis.gram, outcome.chosen.C, splits))
     rows = np.concatenate([test for _, test in splits])
     spread = outputs.std() or 1.0
-    model = LogisticRegression(C=10.0, max_iter=1000)
-    model.fit(outputs / spread, task.codes[rows], weights[rows] / weights.mean())
+    model = LogisticRegression(max_iter=1000)
+    # Heavy weights make its penalty light, which scikit-learn 1.9 and 1.10 set by different names.
+    model.fit(outputs / spread, task.codes[rows], 10 * weights[rows] / weights.mean())
 
     fitted = np.vstack([model.coef_.T / spread, model.intercept_])
     logits = np.zeros((len(fitted), len(task.classes)))

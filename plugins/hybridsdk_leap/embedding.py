@@ -62,7 +62,7 @@ class Embedder:
     def chains(self, matrix: QuboMatrix, seconds: float) -> Chains:
         """The qubits of each variable. A heuristic search, if one is needed, takes `seconds`."""
         size = matrix.shape[0]
-        pairs = np.column_stack(sparse.triu(matrix, 1).nonzero())
+        pairs = np.column_stack(sparse.triu(sparse.coo_array(matrix), 1).nonzero())
         key = size, seconds, hashlib.blake2b(pairs.tobytes()).digest()
         with self._lock:
             if key not in self._known:

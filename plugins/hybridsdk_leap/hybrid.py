@@ -26,7 +26,7 @@ class Hybrid:
         )
 
     def max_reads(self, request: QuboRequest) -> int:
-        biases = request.variables + sparse.triu(request.matrix, 1).nnz
+        biases = request.variables + sparse.triu(sparse.coo_array(request.matrix), 1).nnz
         if biases > (limit := self._properties["maximum_number_of_biases"]):
             raise Unsuitable(f"takes at most {limit} coefficients, and the QUBO has {biases}")
         return 1

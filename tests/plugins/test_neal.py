@@ -35,7 +35,7 @@ def test_finds_the_optimum_of_enumeration(form, seed):
     assert result.best.tolist() == bits[((bits @ Q) * bits).sum(1).argmin()].tolist()
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:dimod.sampleset")  # on NumPy 2.5
 def test_zero_qubo_gives_every_read_without_a_warning():
     assert NealBackend().sample(QuboRequest(np.zeros((3, 3)), 7, 0)).bits.shape == (7, 3)
 

@@ -34,7 +34,7 @@ def test_explicit_zero_couplers_need_no_chains():
     assert [len(chain) for chain in chains] == [1] * 100
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:dimod.sampleset")  # on NumPy 2.5
 @pytest.mark.parametrize("unit", [0, 1e-150, 1, 1e150])
 @pytest.mark.parametrize("size", [1, 2, 14])
 def test_finds_the_optimum_of_enumeration_at_any_scale(size, unit):
