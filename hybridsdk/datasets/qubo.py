@@ -84,7 +84,7 @@ def _market(source: str, text: str, format: str | None) -> QuboFile:
     format = _settled(source, format, ["mtx", "mtx-maxcut"], matrix.diagonal().any())
     if format == "mtx":
         return QuboFile(matrix, format)
-    if not sparse.tril(matrix, -1).nnz or not sparse.triu(sparse.coo_array(matrix), 1).nnz:
+    if not sparse.tril(matrix, -1).nnz or not sparse.triu(matrix, 1).nnz:
         matrix = matrix + matrix.T
     elif (matrix != matrix.T).nnz:
         raise ValueError(f"{source}: a graph's matrix must be symmetric, or one triangle")
