@@ -76,8 +76,7 @@ class HybridSVM(BaseEstimator, ABC):  # type: ignore[misc]
         with scheduler.resumable(lambda: (type(self), self.get_params(deep=False), data)) as run:
             seed = run.remember("seed", lambda: self._seed(scheduler))
             fitting = self._fitting(data, scheduler, seed)
-            outcome = fitting.run(run)
-        self._adopt(outcome, data, fitting.trainer)
+            self._adopt(fitting.run(run), data, fitting.trainer)
         return self
 
     def plan(
