@@ -159,8 +159,13 @@ class _ByColumn:
 
 def _form(problem: SvmDual) -> _ByRow | _ByColumn:
     gram = problem.gram
-    if isinstance(gram, FactoredGram):
-        trace = problem.penalties @ np.einsum("nr,nr->n", gram.factor, gram.factor)
-        if len(gram) > _MOST_BY_ROW or trace >= MAX_CONDITION:
-            return _ByColumn(problem, gram.factor)
+    if isinstance(gram, FactoredGram) and (
+        len(gram) > _MOST_BY_ROW or _trace(problem, gram.factor) >= MAX_CONDITION
+    ):
+        return _ByColumn(problem, gram.factor)
     return _ByRow(problem)
+
+
+def _trace(problem: SvmDual, factor: Floats) -> float:
+    """Of the penalties times the kernel: a bound on the condition number of the system by row."""
+    return float(problem.penalties @ np.einsum("nr,nr->n", factor, factor))
