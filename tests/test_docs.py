@@ -17,7 +17,7 @@ LINK = re.compile(r"\]\((?!https?:)([^)#]+)[^)]*\)")
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
 def test_python_blocks_run(page):
-    if page.name == "rigetti.md":
+    if page.name == "providers.md":
         pytest.importorskip("pyquil", reason="pyQuil needs Python 3.11 or 3.12")
     text, namespace = page.read_text(), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):
@@ -38,5 +38,5 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_reference_has_every_public_name():
-    text = (ROOT / "docs" / "api.md").read_text()
+    text = (ROOT / "docs" / "reference.md").read_text()
     assert [name for name in hybridsdk.__all__ if not re.search(rf"`{name}\b", text)] == []

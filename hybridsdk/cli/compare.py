@@ -14,8 +14,8 @@ from hybridsdk.cli.data import ColumnOptions, Data, FileOptions, kernel_from
 from hybridsdk.cli.options import AsJson, BackendOptions, DryRun, Seed, panel
 
 if TYPE_CHECKING:
+    from hybridsdk.comparison.verdict import Comparison
     from hybridsdk.datasets import Dataset
-    from hybridsdk.svm.verdict import Comparison
 
 _study = panel("Study")
 
@@ -51,8 +51,8 @@ class StudyOptions:
 
     def arguments(self) -> dict[str, Any]:
         """The options as the function takes them."""
-        from hybridsdk.svm.comparison import KERNELS
-        from hybridsdk.svm.settings import Tuning
+        from hybridsdk.comparison.compare import KERNELS
+        from hybridsdk.encoding.settings import Tuning
 
         return {
             "kernels": {
@@ -80,8 +80,8 @@ def compare(
     """Cross-validate quantum kernels beside classical models, and say whether they are better."""
     with output.progress("Reading the data"), _without_stages_of_fits():
         from hybridsdk.cli.scores import require_metric
+        from hybridsdk.comparison import compare as comparison
         from hybridsdk.datasets import ColumnEncoder
-        from hybridsdk.svm import comparison
 
         dataset = columns.choose(file.read(data))
         described = ColumnEncoder().fit(dataset.X)  # for its notes: each fold fits its own

@@ -42,7 +42,7 @@ def predict(
 
         from hybridsdk.datasets import ColumnEncoder
         from hybridsdk.scheduler.cost import metering
-        from hybridsdk.svm.model_file import load
+        from hybridsdk.storage.model_file import load
 
         scheduler = backends.scheduler() if backends.gate or backends.hardware else None
         model = load(model_path, scheduler)
@@ -107,7 +107,7 @@ def _answers(model: Any, X: Any) -> tuple[list[Any], dict[Any, list[float]]]:
 
 def _write_csv(table: "Table", added: dict[str, list[Any]], path: Path | None) -> None:
     from hybridsdk.scheduler.waiting import printable
-    from hybridsdk.svm.archive import replacing
+    from hybridsdk.storage.archive import replacing
 
     shown = path is None and sys.stdout.isatty()
 

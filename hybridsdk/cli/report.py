@@ -17,7 +17,7 @@ from sklearn.base import is_classifier
 from hybridsdk import plots
 from hybridsdk.jobs.usage import Stage, Usage
 from hybridsdk.plots.common import NothingToDraw, fitted, qubit_count
-from hybridsdk.svm.archive import replacing
+from hybridsdk.storage.archive import replacing
 
 _PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader("hybridsdk.cli", "."),

@@ -14,9 +14,9 @@ from sklearn.svm import SVC, SVR
 
 from hybridsdk.arrays import Floats
 from hybridsdk.cli.data import Prepared
-from hybridsdk.svm.basis import stratified_sample
-from hybridsdk.svm.tasks import Classification, Regression, Task
-from hybridsdk.svm.validation import Classified, Regressed, make_splits
+from hybridsdk.encoding.basis import stratified_sample
+from hybridsdk.estimators.tasks import Classification, Regression, Task
+from hybridsdk.estimators.validation import Classified, Regressed, make_splits
 
 BASELINE_ROWS = 10_000
 _TUNING_ROWS = 1000

@@ -203,7 +203,7 @@ def _run(
 
 
 def _save(model: Any, path: Path, dataset: "Dataset", rows: Prepared) -> None:
-    from hybridsdk.svm.model_file import save
+    from hybridsdk.storage.model_file import save
 
     named = copy.copy(model)  # with names, it refuses a DataFrame whose columns are out of order
     named.feature_names_in_ = rows.encoder.get_feature_names_out()

@@ -11,11 +11,11 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from hybridsdk.arrays import Floats, Indices
+from hybridsdk.encoding.basis import stratified_sample
+from hybridsdk.estimators.estimator import HybridSVM
 from hybridsdk.kernels.quantum import QuantumKernel
 from hybridsdk.scheduler.config import OFFLINE
 from hybridsdk.scheduler.scheduler import Scheduler
-from hybridsdk.svm.basis import stratified_sample
-from hybridsdk.svm.estimator import HybridSVM
 
 MAX_QUBITS = 16
 MAX_NAMED_CLASSES = 12

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
 
 from hybridsdk.arrays import Floats
+from hybridsdk.encoding.scaling import learn_scaling
 from hybridsdk.plots import common
-from hybridsdk.svm.scaling import learn_scaling
 from hybridsdk.threads import spans
 
 _POINTS = 400

@@ -1,0 +1,1 @@
+"""The study behind `compare`, and its verdict."""

@@ -1,0 +1,134 @@
+"""A comparison's table, and what may be concluded from it."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from hybridsdk.comparison.contenders import GUESS
+from hybridsdk.comparison.intervals import CONFIDENCE, gain_intervals
+from hybridsdk.comparison.study import Attempt, Study
+from hybridsdk.estimators.tasks import Classification
+from hybridsdk.jobs.usage import Usage
+
+BETTER, NO_BETTER, INCONCLUSIVE = "better", "no better than classical", "inconclusive"
+_MARGIN = 0.02
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The `gain` in `metric` of the best hybrid model over the best classical one, with bounds."""
+
+    metric: str
+    best_hybrid: str
+    best_classical: str
+    gain: float
+    low: float
+    high: float
+    margin: float
+    """The least gain that would matter."""
+
+    @property
+    def outcome(self) -> str:
+        """`"better"`, `"no better than classical"` or `"inconclusive"`."""
+        return BETTER if self.low > 0 else NO_BETTER if self.high < self.margin else INCONCLUSIVE
+
+    def __str__(self) -> str:
+        meaning = {
+            BETTER: "It beats these baselines on this data. That is no evidence of quantum "
+            "advantage: another classical model, or a simulation of the circuit, may do as well.",
+            NO_BETTER: f"A gain of {self.margin:.2g} or more is ruled out.",
+            INCONCLUSIVE: f"No gain is shown, nor is one of {self.margin:.2g} ruled out; more "
+            "rows would narrow the interval.",
+        }
+        return (
+            f"Verdict: {self.outcome}. The best hybrid model ({self.best_hybrid}) differs from the "
+            f"best classical one ({self.best_classical}) by {self.gain:+.3g} in {self.metric}; the "
+            f"{CONFIDENCE:.0%} interval is {self.low:+.3g} to {self.high:+.3g}. "
+            f"{meaning[self.outcome]}"
+        )
+
+
+class Comparison(pd.DataFrame):
+    """A DataFrame with a row for each model, best first, which also holds the `verdict`."""
+
+    _metadata: ClassVar[list[str]] = ["verdict", "fold_scores", "usage", "notes", "seed"]
+    verdict: Verdict
+    fold_scores: dict[str, list[float]]
+    usage: Usage
+    notes: list[str]
+    seed: int
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            [self.to_string(float_format="{:.3f}".format, na_rep=""), *self._remarks()]
+        )
+
+    def _repr_html_(self) -> None:
+        """None, so that a notebook shows the text, with its verdict."""
+
+    def _remarks(self) -> list[str]:
+        return [*(f"Note: {note}" for note in self.notes), str(self.verdict)]
+
+
+def conclude(
+    study: Study, attempts: dict[str, list[Attempt]], margin: float | None, notes: list[str]
+) -> Comparison:
+    metric = _metric_name(study)
+    folds = [
+        np.array([one.blocks for one in fold]).T for fold in zip(*attempts.values(), strict=True)
+    ]
+    scored = [fold for fold in folds if np.isfinite(fold).all()]
+    if len(scored) < 2:
+        raise ValueError(f"{metric} gave a number on fewer than 2 folds; use fewer folds")
+    if len(scored) < len(folds):
+        notes = [
+            *notes,
+            f"Left out {len(folds) - len(scored)} folds on which {metric} is undefined",
+        ]
+    fold_scores = np.array([fold.mean(axis=0) for fold in scored])
+
+    rows = [_row(one.hybrid, one.components, attempts[one.name]) for one in study.contenders]
+    table = pd.DataFrame(rows, pd.Index(attempts, name="model"))
+    hybrid = (table["kind"] == "hybrid").to_numpy()
+    table["score"] = scores = pd.Series(fold_scores.mean(axis=0), table.index)
+    best, rival = str(scores[hybrid].idxmax()), str(scores[~hybrid].idxmax())
+    table["gain"] = scores[hybrid] - scores[rival]
+    units = len(study.task.y if study.groups is None else np.unique(study.groups))
+    grain = 1 / units if isinstance(study.task, Classification) else 0.0
+    low, high = gain_intervals(scored, hybrid, grain)
+    table.loc[hybrid, "low"], table.loc[hybrid, "high"] = low, high
+    if gain_intervals(scored, table.index != GUESS, grain)[0].max() <= 0:
+        notes = [*notes, f"No model is shown to beat a {GUESS}"]
+
+    if margin is None:  # an error has the target's units, so its margin is relative
+        margin = _MARGIN * (abs(scores[rival]) if metric.startswith("neg_") else 1)
+    figures = scores[best] - scores[rival], low.max(), high.max(), margin
+    result = Comparison(table.sort_values("score", ascending=False, kind="stable"))
+    result.verdict = Verdict(metric, best, rival, *map(float, figures))
+    result.fold_scores = dict(zip(attempts, fold_scores.T.tolist(), strict=True))
+    result.usage = sum((one.usage for own in attempts.values() for one in own), Usage())
+    result.notes, result.seed = notes, study.seed
+    return result
+
+
+def _row(hybrid: bool, components: int | None, attempts: list[Attempt]) -> dict[str, Any]:
+    usage = sum((one.usage for one in attempts), Usage())
+    return {
+        "kind": "hybrid" if hybrid else "classical",
+        "features": "all" if components is None else f"{components} components",
+        **dict.fromkeys(["score", "gain", "low", "high"], np.nan),
+        "trials": max(one.trials for one in attempts),
+        "seconds": sum(one.seconds for one in attempts),
+        "qpu_seconds": usage.qpu_seconds,
+        "cost": usage.cost,
+    }
+
+
+def _metric_name(study: Study) -> str:
+    if study.scoring is not None:
+        return study.scoring if isinstance(study.scoring, str) else "score"
+    if not isinstance(study.task, Classification):
+        return "r2"
+    return "balanced_accuracy" if study.task.skewed else "accuracy"

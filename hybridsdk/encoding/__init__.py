@@ -1,0 +1,1 @@
+"""From a table to kernel features: scaling, projection, landmarks and tuning."""

@@ -1,1 +1,0 @@
-"""Estimators, their methods and tuning, comparison, and model files."""
