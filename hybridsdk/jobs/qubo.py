@@ -1,13 +1,13 @@
 """The QUBO job and its result."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from hybridsdk.arrays import Bits, Floats, frozen, real_array, whole_number
+from hybridsdk.arrays import Bits, Floats, frozen, positive_number, real_array, whole_number
 from hybridsdk.jit import jit
 from hybridsdk.jobs.base import Job, Result
 from hybridsdk.threads import spans, thread_map
@@ -17,6 +17,26 @@ Labels: TypeAlias = tuple[Hashable, ...]
 
 _SHARE = 2**18  # matrix entries that make it worth waking a thread
 _TILE = 32
+
+
+@dataclass(frozen=True)
+class QAOA:
+    """The quantum approximate optimisation algorithm, as the `method` of a `QuboJob`.
+
+    Parameters
+    ----------
+    layers : int, optional
+        How many times the circuit applies the cost and the mixer.
+    """
+
+    layers: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.layers is not None:
+            whole_number("layers", self.layers)
+
+
+Method: TypeAlias = Literal["anneal", "exact"] | QAOA
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +49,13 @@ class QuboResult(Result):
     """The label of each column of `samples`, if the model had labels."""
     chain_breaks: Floats | None = field(default=None, repr=False)
     """The fraction of broken chains in each read, if the backend embeds."""
+    _: KW_ONLY
+    optimal: bool = False
+    bound: float | None = None
+    feasible: bool = True
+    interrupted: bool = False
+    note: str = ""
+    spin: bool = field(default=False, repr=False)
 
     @property
     def energy(self) -> float:
@@ -40,6 +67,13 @@ class QuboResult(Result):
         if self.variables is None:
             return self.samples[0].astype(np.int64)
         return dict(zip(self.variables, self.samples[0].tolist(), strict=True))
+
+    @property
+    def solution(self) -> Any:
+        """The lowest read in the model's own variables and values."""
+        if self.spin:
+            return {label: 2 * bit - 1 for label, bit in self.best.items()}
+        return self.best
 
 
 class QuboJob(Job[QuboResult]):
@@ -58,29 +92,94 @@ class QuboJob(Job[QuboResult]):
     variables: Labels | None
     reads: int | None
     sweeps: int | None
+    # A job stores these only when they are set, so that older journals still know a plain job.
+    method: Method = "anneal"
+    time_limit: float | None = None
+    target: float | None = None
+    initial: Bits | None = None
+    decompose: bool | None = None
+    spin: bool = False
 
     def __init__(
         self,
         Q: Any,
+        method: str | QAOA = "anneal",
+        time_limit: float | None = None,
+        target: float | None = None,
+        initial: Any = None,
+        decompose: bool | None = None,
         *,
         reads: int | None = None,
         sweeps: int | None = None,
         seed: int | None = None,
     ) -> None:
-        offset, variables = 0.0, None
+        offset, variables, spin = 0.0, None, False
         if hasattr(Q, "to_qubo"):
-            variables = tuple(Q.variables)
+            variables, spin = tuple(Q.variables), Q.vartype.name == "SPIN"
             Q, offset = _from_bqm(Q)
         elif isinstance(Q, Mapping) and not sparse.issparse(Q):
             Q, variables = _from_weights(Q)
+        matrix = _symmetric(Q)
+        settings: dict[str, Any] = {}
+        if method != "anneal":
+            settings["method"] = _method(method)
+        if time_limit is not None:
+            settings["time_limit"] = positive_number("time_limit", time_limit)
+        if target is not None:
+            settings["target"] = float(real_array("target", target, 0))
+        if initial is not None:
+            settings["initial"] = _initial_bits(initial, variables, matrix.shape[0], spin)
+        if decompose is not None:
+            if not isinstance(decompose, bool | np.bool_):
+                raise TypeError(f"decompose must be True, False or None, got {decompose!r}")
+            settings["decompose"] = bool(decompose)
+        if spin:
+            settings["spin"] = True
         super().__init__(
             seed,
-            matrix=_symmetric(Q),
+            matrix=matrix,
             offset=float(real_array("the offset of Q", offset, 0)),
             variables=variables,
             reads=reads if reads is None else whole_number("reads", reads),
             sweeps=sweeps if sweeps is None else whole_number("sweeps", sweeps),
+            **settings,
         )
+
+    def result(self, bits: Bits, chain_breaks: Floats | None = None, **fields: Any) -> QuboResult:
+        """The result that holds these reads, with their energies and lowest first."""
+        energies = qubo_energies(self.matrix, bits) + self.offset
+        order = np.argsort(energies, kind="stable")
+        breaks = None if chain_breaks is None else chain_breaks[order]
+        return QuboResult(
+            bits[order], energies[order], self.variables, breaks, spin=self.spin, **fields
+        )
+
+
+def _method(method: object) -> Method:
+    if isinstance(method, QAOA):
+        return method
+    if method == "qaoa":
+        return QAOA()
+    if method == "exact":
+        return "exact"
+    raise ValueError(f"method must be 'anneal', 'exact', 'qaoa' or a QAOA, got {method!r}")
+
+
+def _initial_bits(initial: Any, variables: Labels | None, size: int, spin: bool) -> Bits:
+    """A starting point as bits in the order of the columns. A spin model's may hold spins."""
+    if isinstance(initial, Mapping):
+        labels = range(size) if variables is None else variables
+        missing = [label for label in labels if label not in initial]
+        if missing:
+            raise ValueError(f"initial has no value for the variable {missing[0]!r}")
+        initial = [initial[label] for label in labels]
+    values = real_array("initial", initial, 1)
+    if len(values) != size:
+        raise ValueError(f"initial must have {size} values, got {len(values)}")
+    wrong = values[~np.isin(values, (-1, 0, 1) if spin else (0, 1))]
+    if len(wrong):
+        raise ValueError(f"initial must hold {'spins' if spin else 'bits'}, got {wrong[0]:g}")
+    return frozen((values > 0).astype(np.uint8))
 
 
 def qubo_energies(matrix: QuboMatrix, bits: Bits) -> Floats:

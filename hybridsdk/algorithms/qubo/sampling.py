@@ -6,7 +6,7 @@ from hybridsdk.algorithms.protocol import Algorithm, Batch
 from hybridsdk.backends.capabilities import AnnealCapabilities
 from hybridsdk.backends.requests import QuboRequest, Reads
 from hybridsdk.errors import Unsuitable
-from hybridsdk.jobs.qubo import QuboJob, QuboMatrix, QuboResult, qubo_energies
+from hybridsdk.jobs.qubo import QuboJob, QuboMatrix, QuboResult
 
 
 def sample_qubo(job: QuboJob, capabilities: AnnealCapabilities) -> Algorithm[QuboResult]:
@@ -16,10 +16,7 @@ def sample_qubo(job: QuboJob, capabilities: AnnealCapabilities) -> Algorithm[Qub
     reads = Reads(np.zeros((request.reads, 0), dtype=np.uint8))
     if request.variables:
         (reads,) = yield Batch([request])
-    energies = qubo_energies(job.matrix, reads.bits) + job.offset
-    order = np.argsort(energies, kind="stable")
-    breaks = None if reads.chain_breaks is None else reads.chain_breaks[order]
-    return QuboResult(reads.bits[order], energies[order], job.variables, breaks)
+    return job.result(reads.bits, reads.chain_breaks)
 
 
 def _require_room(matrix: QuboMatrix, capabilities: AnnealCapabilities) -> None:
