@@ -15,8 +15,9 @@ from sklearn.svm import SVC, SVR
 from hybridsdk.arrays import Floats
 from hybridsdk.cli.data import Prepared
 from hybridsdk.encoding.basis import stratified_sample
+from hybridsdk.encoding.splits import make_splits
 from hybridsdk.estimators.tasks import Classification, Regression, Task
-from hybridsdk.estimators.validation import Classified, Regressed, make_splits
+from hybridsdk.estimators.validation import Classified, Regressed
 
 BASELINE_ROWS = 10_000
 _TUNING_ROWS = 1000
@@ -47,7 +48,9 @@ def _tuned(
 ) -> dict[str, float]:
     folds = [
         (train, test)
-        for train, test in make_splits(task, None, groups, seed)
+        for train, test in make_splits(
+            X, task.y, stratify=isinstance(task, Classification), groups=groups, seed=seed
+        )
         if len(test) and len(np.unique(task.y[train])) > 1
     ]
     if not folds:

@@ -17,9 +17,9 @@ from hybridsdk.comparison.contenders import Choices, line_up
 from hybridsdk.comparison.study import Fold, Study
 from hybridsdk.comparison.verdict import conclude
 from hybridsdk.encoding.settings import Tuning, as_tuning
+from hybridsdk.encoding.splits import make_splits
 from hybridsdk.estimators.classifier import HybridSVC
 from hybridsdk.estimators.regressor import HybridSVR
-from hybridsdk.estimators.validation import make_splits
 from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.seeds import derive_seed
 
@@ -102,7 +102,10 @@ def compare(
             draw = {"stratify": task.strata, "random_state": derive_seed(seed, "rows") % 2**32}
             rows = np.sort(resample(rows, replace=False, n_samples=most, **draw))
         task, own = task.subset(rows), None if codes is None else codes[rows]
-        splits = [one for one in make_splits(task, folds, own, seed) if len(one[1])]
+        numbers = X[rows] if encoder is None else rows[:, None].astype(float)
+        splits = make_splits(
+            numbers, task.y, stratify=not regression, cv=folds, groups=own, seed=seed
+        )
         if len(splits) < 2:
             raise ValueError(f"there are too few {'rows' if own is None else 'groups'} for 2 folds")
         if not regression and any(np.ptp(task.strata[train]) == 0 for train, _ in splits):

@@ -15,9 +15,9 @@ from sklearn.utils import _safe_indexing
 from hybridsdk.arrays import Floats, Indices, real_array
 from hybridsdk.comparison.contenders import Contender
 from hybridsdk.comparison.intervals import block_scores
+from hybridsdk.encoding.splits import Split
 from hybridsdk.estimators.estimator import HybridSVM
 from hybridsdk.estimators.tasks import Classification, Task, class_pairs
-from hybridsdk.estimators.training import Split
 from hybridsdk.estimators.validation import make_scorer
 from hybridsdk.jobs.usage import Stage, Usage
 from hybridsdk.scheduler.cost import metering

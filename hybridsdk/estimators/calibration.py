@@ -4,9 +4,10 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from hybridsdk.arrays import Floats
+from hybridsdk.encoding.splits import Split
 from hybridsdk.estimators.fitting import Outcome
 from hybridsdk.estimators.tasks import Classification
-from hybridsdk.estimators.training import Split, Trainer
+from hybridsdk.estimators.training import Trainer
 
 
 def calibrate(outcome: Outcome, weights: Floats, splits: list[Split], final: Trainer) -> Floats:

@@ -2,7 +2,6 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -19,12 +18,12 @@ from hybridsdk.arrays import Floats, Indices, positive_number, real_array, whole
 from hybridsdk.encoding.basis import plan_tiles, tiles
 from hybridsdk.encoding.scaling import require_ordinary_sizes
 from hybridsdk.encoding.settings import Encoder, as_tuning
+from hybridsdk.encoding.splits import Split, make_splits, restrict, settle_cv
 from hybridsdk.estimators.fitting import Fitting, Outcome
 from hybridsdk.estimators.methods import as_method
-from hybridsdk.estimators.tasks import Task
-from hybridsdk.estimators.training import Split, Trainer
+from hybridsdk.estimators.tasks import Classification, Task
+from hybridsdk.estimators.training import Trainer
 from hybridsdk.estimators.tuning import Search
-from hybridsdk.estimators.validation import make_splits, restrict
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.kernels.base import Kernel
 from hybridsdk.kernels.choice import as_kernel
@@ -47,7 +46,14 @@ class TrainingData:
     kept: Indices
 
     def splits(self, seed: int) -> list[Split]:
-        splits = make_splits(self.everyone, self.cv, self.groups, derive_seed(seed, "folds"))
+        splits = make_splits(
+            self.X,
+            self.everyone.y,
+            stratify=isinstance(self.everyone, Classification),
+            cv=self.cv,
+            groups=self.groups,
+            seed=derive_seed(seed, "folds"),
+        )
         return restrict(splits, self.kept)
 
 
@@ -139,6 +145,7 @@ class HybridSVM(BaseEstimator, ABC):  # type: ignore[misc]
         # A failed refit must not leave the old coefficients beside the new data's attributes.
         for name in ("dual_coef_", "columns_", "provenance_"):
             self.__dict__.pop(name, None)
+        cv = settle_cv(self.cv, X, groups)
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
         if self._precomputed and X.shape[0] != X.shape[1]:
             raise ValueError(f"a precomputed kernel must be square, got shape {X.shape}")
@@ -154,7 +161,6 @@ class HybridSVM(BaseEstimator, ABC):  # type: ignore[misc]
         if (weights < 0).any() or not weights.any():
             raise ValueError("sample weights must not be negative, nor all zero")
         task = self._task(y, weights)
-        cv = list(self.cv) if isinstance(self.cv, Iterator) else self.cv  # calibration asks again
         return TrainingData(X, task, weights, groups, cv, np.flatnonzero(task.weights))
 
     def _fitting(self, data: TrainingData, scheduler: Scheduler, seed: int) -> Fitting:

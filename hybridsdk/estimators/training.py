@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hybridsdk.arrays import Floats, Indices
+from hybridsdk.encoding.splits import Split
 from hybridsdk.estimators.methods.base import Fit, Method
 from hybridsdk.estimators.tasks import Task
 from hybridsdk.jobs.classical import SvmDual
@@ -16,8 +17,6 @@ from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.seeds import derive_seed
 
 _GROUP_BYTES = 2**28  # of sub-matrices held at a time
-
-Split = tuple[Indices, Indices]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,10 @@ import numpy as np
 from hybridsdk.arrays import Floats, Indices
 from hybridsdk.encoding.basis import build_basis, choose_landmarks, plan_basis, stratified_sample
 from hybridsdk.encoding.settings import Encoder, Trial, Tuning
+from hybridsdk.encoding.splits import Split, restrict
 from hybridsdk.estimators.tasks import Task
-from hybridsdk.estimators.training import Split, Trainer, stand_in_gram
-from hybridsdk.estimators.validation import make_scorer, restrict
+from hybridsdk.estimators.training import Trainer, stand_in_gram
+from hybridsdk.estimators.validation import make_scorer
 from hybridsdk.jobs.classical import Minimization
 from hybridsdk.jobs.gram import Gram
 from hybridsdk.jobs.usage import Usage
