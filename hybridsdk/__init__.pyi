@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import metrics as metrics
 from . import plots as plots
 from .algorithms.hhl import hhl_circuit as hhl_circuit
 from .backends.adapters import adapt as adapt
@@ -21,6 +22,7 @@ from .jobs.feature_maps import CircuitMap as CircuitMap
 from .jobs.feature_maps import PauliMap as PauliMap
 from .jobs.hhl import HHLJob as HHLJob
 from .jobs.hhl import ToleranceMissed as ToleranceMissed
+from .jobs.hhl_observable import HHLObservableJob as HHLObservableJob
 from .jobs.kernel import ConcentratedKernel as ConcentratedKernel
 from .jobs.kernel import KernelJob as KernelJob
 from .jobs.qubo import QuboJob as QuboJob

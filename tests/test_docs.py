@@ -1,5 +1,9 @@
-"""The manual's code runs: each page's Python blocks in order, in an empty folder."""
+"""The manual's code runs: each page's Python blocks in order, in an empty folder.
 
+A text block straight after a Python block is what that block prints, with `...` for any text.
+"""
+
+import doctest
 import re
 from pathlib import Path
 
@@ -9,14 +13,14 @@ import hybridsdk
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```python( no-run)?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"^```python( no-run)?\n(.*?)^```(?:\n+```text\n(.*?)^```)?", re.S | re.M)
 LINK = re.compile(r"\]\((?!https?:)([^)#]+)[^)]*\)")
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
-def test_python_blocks_run(page):
+def test_python_blocks_run(page, capsys):
     if page.name == "providers.md":
         pytest.importorskip("pyquil", reason="pyQuil needs Python 3.11 or 3.12")
     text, namespace = page.read_text(), {"__name__": "__main__"}
@@ -25,6 +29,9 @@ def test_python_blocks_run(page):
         code = compile("\n" * text.count("\n", 0, block.start(2)) + block[2], str(page), "exec")
         if not block[1]:
             exec(code, namespace)
+        printed, shown = capsys.readouterr().out, block[3]
+        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        assert shown is None or doctest.OutputChecker().check_output(shown, printed, flags), printed
 
 
 def test_links_lead_somewhere():

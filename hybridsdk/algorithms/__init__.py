@@ -16,6 +16,7 @@ _ALGORITHMS = {
     "QuboJob": "qubo.sampling:sample_qubo",
     "AnnealedDualJob": "qubo.dual:anneal_duals",
     "HHLJob": "hhl:solve_hhl",
+    "HHLObservableJob": "hhl.observable:measure_observable",
     "Problem": "classical:solve_problem",
 }
 _SETTLERS = {"EncodingJob": "kernel:settle_blocks"}

@@ -86,7 +86,7 @@ def _print(result: "HHLResult") -> None:
     solutions = result.x.reshape(len(result.x), -1).T
     columns = {}
     for k, x in enumerate(solutions):
-        side = f" for b{k + 1}" * (len(solutions) > 1)
+        side = f" for b{k + 1}" if len(solutions) > 1 else ""
         columns[f"x{side}"] = [f"{value:.8g}" for value in x]
         if result.standard_error is not None:
             spreads = result.standard_error.reshape(solutions.T.shape)[:, k]

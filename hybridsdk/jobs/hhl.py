@@ -1,8 +1,8 @@
 """The HHL job and its result."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,42 +11,34 @@ from scipy import sparse
 from hybridsdk.arrays import Floats, frozen, positive_number, whole_number
 from hybridsdk.errors import HybridError
 from hybridsdk.jobs.base import Job, Result
+from hybridsdk.jobs.spectrum import ROUNDING, SLACK, Spectrum, find_spectrum
 
 MAX_CONDITION = 100_000
-"""The largest condition number that a job takes."""
+"""The largest condition number at which a job runs. `plan` takes any."""
 MAX_UNKNOWNS = 16_384
 MAX_CLOCK_QUBITS = 22
-
-ROUNDING = 1e-13
-"""Times the condition number, the error that double precision may add."""
-
-_SLACK = 1e-9  # how far rounding may put an eigenvalue past a true bound, beside the largest
-
-
-@dataclass(frozen=True)
-class Spectrum:
-    """Bounds of a matrix's singular values, and what kind of matrix it is."""
-
-    smallest: float
-    largest: float
-    hermitian: bool
-    sign: int
-    """1 if the matrix is positive definite, -1 if negative definite, otherwise 0."""
-
-    @property
-    def condition(self) -> float:
-        return self.largest / self.smallest
 
 
 @dataclass(frozen=True)
 class ErrorBudget:
-    """Bounds of the relative error of x, by cause. The one for `shots` holds at 99% confidence."""
+    """Bounds of the relative error of an HHL answer, by cause.
+
+    Attributes
+    ----------
+    evolution, phase_estimation : float
+        The errors of the product formula and of the clock.
+    shots : float
+        The error of sampling, at 99% confidence.
+    noise : float
+        An estimate from the device's error rates, where it declares them.
+    total : float
+        The sum of the four.
+    """
 
     evolution: float
     phase_estimation: float
     shots: float = 0.0
     noise: float = 0.0
-    """An estimate from the device's error rates, where it declares them."""
 
     @property
     def total(self) -> float:
@@ -55,47 +47,104 @@ class ErrorBudget:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class HHLResult(Result):
-    """The solution, shaped as b. With several right-hand sides, each figure is the worst one's."""
+    """The solution of an `HHLJob`. With several right-hand sides, each figure is the worst one's.
+
+    Attributes
+    ----------
+    x : ndarray
+        The solution, shaped as `b`. It is real if `A` and `b` are.
+    residual : float
+        The norm of `A @ x - b`, divided by that of `b`.
+    tolerance : float
+        The relative error that `x` was held to.
+    budget : ErrorBudget
+        Bounds of that error by cause: `evolution`, `phase_estimation`, `shots` (at 99% confidence),
+        an estimate for `noise`, and their `total`.
+    success_probability : float
+        The chance that a run of the circuit ends with flag 1 and clock 0.
+    standard_error : ndarray or None
+        The standard error of each entry of `x`, or None if `x` was read from amplitudes.
+    shots : int or None
+        The shots of each circuit, over all rounds.
+    qubits, clock_qubits : int
+        The width of the circuit, and the part of it that is the clock.
+    time : float
+        The t of the evolution exp(iAt) whose powers the clock controls.
+    steps : int or None
+        The steps of the product formula in one such evolution, or None if it is exact.
+    gates, two_qubit_gates : int
+        The gates as built, and the most CX gates that they compile to before routing.
+    """
 
     x: NDArray[Any]
     residual: float
-    """|Ax - b| / |b|."""
     tolerance: float
-    budget: ErrorBudget
+    budget: ErrorBudget = field(repr=False)
     success_probability: float
-    """The chance that a run of the circuit ends with flag 1 and clock 0."""
     standard_error: Floats | None
-    """Of each entry of x, or None if x was read from amplitudes."""
     shots: int | None
-    """Shots a circuit, over all rounds."""
     qubits: int
     clock_qubits: int
-    time: float
-    """The t of the evolution exp(iAt) whose powers the clock controls."""
+    time: float = field(repr=False)
     steps: int | None
-    """Steps of the product formula in one such evolution, or None if it is exact."""
     gates: int
     two_qubit_gates: int
-    """The most CX gates that the circuit compiles to, before routing."""
 
 
 class ToleranceMissed(HybridError):
-    """The circuit ran, and its answer is not within the tolerance. `result` holds that answer."""
+    """An HHL circuit ran, and its answer is not within the tolerance.
 
-    result: HHLResult
+    Attributes
+    ----------
+    result : HHLResult or HHLObservableResult
+        The answer that was refused.
+    """
+
+    result: Any
 
 
 class HHLJob(Job[HHLResult]):
-    """Solves Ax = b to a relative error of at most `tolerance`, or raises an error.
+    """Solve Ax = b by the HHL circuit, to a relative error of at most `tolerance`.
 
-    `b` is a vector, or has a column for each right-hand side. `tolerance` defaults to 1e-3 where x
-    is read from amplitudes and to 0.05 where it is sampled; `math.inf` accepts any answer.
-    `shots=None` is exact where the backend can be, and otherwise takes what the tolerance needs.
-    `bounds=(smallest, largest)` of A's singular values saves finding them. They are checked.
+    Running the job gives an `HHLResult`, or raises `ToleranceMissed`. A system whose condition
+    number is over 100,000 does not run, but its plan estimates the circuit that it would need.
 
-    `evolution="pauli"` takes a product formula of the given `order` over A's Pauli terms.
-    `textbook=True` takes a uniform clock and plain reciprocals. `clock_qubits`, `time` and `steps`
-    follow from the tolerance unless they are set.
+    Parameters
+    ----------
+    A : array-like of shape (n, n)
+        Any invertible matrix: real or complex, indefinite, or not Hermitian.
+    b : array-like of shape (n,) or (n, k)
+        The right-hand side, or a column for each of several.
+    tolerance : float, optional
+        The largest relative error of x. The default is 1e-3 where x is read from amplitudes and
+        0.05 where it is sampled. `math.inf` accepts any answer from the default circuit.
+    shots : int, optional
+        The shots of each circuit, taken in one round. By default the job is exact where the
+        backend can be, and otherwise takes what the tolerance needs.
+    seed : int, optional
+        Fixes a simulator's shots.
+    bounds : (float, float), optional
+        The smallest and largest of A's singular values. They are checked, which for a positive
+        definite matrix is cheaper than finding them.
+    evolution : {"exact", "pauli"}, default="exact"
+        Whether each controlled power of exp(iAt) is one unitary gate, or a product formula over
+        A's Pauli terms.
+    order : {1, 2, 4}, default=2
+        The order of the product formula, whose error falls as `steps ** -order`.
+    textbook : bool, default=False
+        Take a uniform clock and plain reciprocals, in place of a tapered clock and fitted angles.
+    clock_qubits : int, optional
+        The size of the clock. By default it follows from the tolerance, as the next two do.
+    time : float, optional
+        The t of exp(iAt).
+    steps : int, optional
+        The steps of the product formula in one such evolution.
+
+    Examples
+    --------
+    >>> from hybridsdk import HHLJob, Scheduler
+    >>> Scheduler().run(HHLJob([[1, 2], [2, 1]], [1, 0], tolerance=1e-6)).x.round(4)
+    array([-0.3333,  0.6667])
     """
 
     kind = "gate"
@@ -143,13 +192,7 @@ class HHLJob(Job[HHLResult]):
                 raise ValueError(
                     f"clock_qubits must be at most {MAX_CLOCK_QUBITS}, got {clock_qubits}"
                 )
-        A, b = _numbers("A", A), _numbers("b", b)
-        if A.ndim != 2 or A.shape[0] != A.shape[1] or not A.size:
-            raise ValueError(
-                f"A must be a square matrix with at least one row, got shape {A.shape}"
-            )
-        if b.ndim not in (1, 2) or len(b) != len(A) or not b.size:
-            raise ValueError(f"b must have shape ({len(A)},) or ({len(A)}, k), got {b.shape}")
+        A, b = _system(A, b)
         super().__init__(
             seed,
             A=A,
@@ -162,14 +205,41 @@ class HHLJob(Job[HHLResult]):
             clock_qubits=clock_qubits,
             time=time if time is None else positive_number("time", time),
             steps=steps if steps is None else whole_number("steps", steps),
-            spectrum=_spectrum(A, bounds),
+            spectrum=find_spectrum(A, bounds),
         )
         self._require_possible()
+
+    @property
+    def well_conditioned(self) -> bool:
+        """Whether the condition number is low enough for the job to run."""
+        return self.spectrum.condition <= MAX_CONDITION * (1 + SLACK)
+
+    def replace(self, **attributes: Any) -> Self:
+        """Return a copy with some attributes replaced. A new `A` gets a spectrum of its own.
+
+        Parameters
+        ----------
+        **attributes
+            New values, by the names of the constructor's parameters.
+
+        Returns
+        -------
+        HHLJob
+            The copy.
+        """
+        if "A" in attributes:
+            A, b = _system(attributes["A"], attributes.get("b", self.b))
+            attributes |= {"A": A, "b": b, "spectrum": find_spectrum(A, None)}
+        elif "b" in attributes:
+            attributes["b"] = _right_hand_side(attributes["b"], len(self.A))
+        job = super().replace(**attributes)
+        job._require_possible()
+        return job
 
     def _require_possible(self) -> None:
         spectrum = self.spectrum
         least = ROUNDING * max(spectrum.condition, 10)
-        if self.tolerance is not None and self.tolerance < least:
+        if self.well_conditioned and self.tolerance is not None and self.tolerance < least:
             raise ValueError(
                 f"tolerance {self.tolerance:g} is beyond double precision at condition number "
                 f"{spectrum.condition:.3g}; the least is {least:.2g}"
@@ -182,7 +252,23 @@ class HHLJob(Job[HHLResult]):
             )
 
 
-def _numbers(name: str, value: Any) -> NDArray[Any]:
+def _system(A: Any, b: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    matrix = dense_numbers("A", A)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
+        raise ValueError(
+            f"A must be a square matrix with at least one row, got shape {matrix.shape}"
+        )
+    return matrix, _right_hand_side(b, len(matrix))
+
+
+def _right_hand_side(b: Any, unknowns: int) -> NDArray[Any]:
+    columns = dense_numbers("b", b)
+    if columns.ndim not in (1, 2) or len(columns) != unknowns or not columns.size:
+        raise ValueError(f"b must have shape ({unknowns},) or ({unknowns}, k), got {columns.shape}")
+    return columns
+
+
+def dense_numbers(name: str, value: Any) -> NDArray[Any]:
     """A read-only, dense and finite copy, which is complex only if some entry is."""
     try:
         array: Any = value if sparse.issparse(value) else np.asarray(value)
@@ -201,64 +287,3 @@ def _numbers(name: str, value: Any) -> NDArray[Any]:
         raise ValueError(f"{name} contains NaN or infinity, first at {where}")
     real = array.dtype.kind == "f" or not array.imag.any()
     return frozen(np.asarray(array.real if real else array, order="C"))
-
-
-def _spectrum(A: NDArray[Any], bounds: Any) -> Spectrum:
-    """The caller's bounds if they hold, or else the tightest."""
-    scale = float(np.abs(A).max())
-    if scale == 0:
-        raise ValueError("A is singular: all its entries are zero")
-    if not 1e-300 < scale < 1e300:
-        raise ValueError(f"A's largest entry must lie between 1e-300 and 1e300, got {scale:g}")
-    unit = A / scale  # so that no square overflows or vanishes
-    hermitian = bool(np.linalg.norm(unit - unit.conj().T) <= ROUNDING / 20 * np.linalg.norm(unit))
-    if bounds is not None:
-        low, high = _checked_bounds(bounds)
-        slack = _SLACK * high
-        if hermitian and _lies_between(unit, (low - slack) / scale, (high + slack) / scale):
-            return Spectrum(low, high, hermitian, 1)
-
-    values = np.linalg.eigvalsh(unit) if hermitian else np.linalg.svdvals(unit)
-    smallest, largest = scale * float(np.abs(values).min()), scale * float(np.abs(values).max())
-    if smallest <= largest * len(A) * np.finfo(float).eps:
-        raise ValueError("A is singular, so Ax = b has no single solution")
-    if largest > MAX_CONDITION * (1 + _SLACK) * smallest:
-        raise ValueError(
-            f"A is too ill-conditioned: its condition number is {largest / smallest:.3g}, "
-            f"and the most that is served is {MAX_CONDITION:,}"
-        )
-    sign = int(np.sign(values[0])) if hermitian and values[0] * values[-1] > 0 else 0
-    if bounds is None:
-        return Spectrum(smallest, largest, hermitian, sign)
-    if smallest < low - slack or largest > high + slack:
-        raise ValueError(
-            f"bounds ({low:g}, {high:g}) do not hold: A's singular values run from {smallest:g} "
-            f"to {largest:g}"
-        )
-    return Spectrum(low, high, hermitian, sign)
-
-
-def _checked_bounds(bounds: Any) -> tuple[float, float]:
-    if np.shape(bounds) != (2,):
-        raise ValueError(f"bounds must be a pair (smallest, largest), got {bounds!r}")
-    low, high = (positive_number("each of bounds", bound) for bound in bounds)
-    if low > high:
-        raise ValueError(f"bounds must be (smallest, largest), got {bounds!r}")
-    if high > MAX_CONDITION * (1 + _SLACK) * low:
-        raise ValueError(
-            f"A is too ill-conditioned by its bounds: they allow a condition number of "
-            f"{high / low:.3g}, and the most that is served is {MAX_CONDITION:,}"
-        )
-    return low, high
-
-
-def _lies_between(matrix: NDArray[Any], low: float, high: float) -> bool:
-    """Whether a Hermitian matrix's eigenvalues do, at a tenth of the cost of finding them."""
-    identity = np.eye(len(matrix))
-    try:
-        np.linalg.cholesky(matrix - low * identity)
-        if min(np.linalg.norm(matrix, 1), np.linalg.norm(matrix)) > high:
-            np.linalg.cholesky(high * identity - matrix)
-    except np.linalg.LinAlgError:
-        return False
-    return True

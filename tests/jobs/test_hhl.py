@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from hybridsdk import HHLJob
-from hybridsdk.jobs.hhl import MAX_CONDITION, MAX_UNKNOWNS
+from hybridsdk import HHLJob, Scheduler
+from hybridsdk.jobs.hhl import MAX_UNKNOWNS
 from tests.algorithms.hhl.systems import KINDS, random_system
 
 A, B = [[2, -0.7], [-0.7, 2]], [1, 0]
@@ -18,7 +18,6 @@ A, B = [[2, -0.7], [-0.7, 2]], [1, 0]
         ([[1, 1], [1, 1]], B, "singular"),
         ([[1, 2, 3], [4, 5, 6], [7, 8, 9]], [1, 0, 0], "singular"),
         (np.zeros((2, 2)), B, "singular"),
-        (np.diag([1, 1.01 * MAX_CONDITION]), B, r"ill-conditioned.*1\.01e\+05.*100,000"),
         ([[1, 0], [math.nan, 1]], B, r"A contains NaN or infinity, first at \[1, 0\]"),
         (A, [1, complex(0, math.inf)], r"b contains NaN or infinity, first at \[1\]"),
         (A, [1, None], "b contains NaN"),
@@ -58,7 +57,6 @@ def test_a_bad_system_is_refused_with_its_cause(matrix, b, cause):
         ({"bounds": (3, 1)}, r"\(smallest, largest\)"),
         ({"bounds": (1.31, 3)}, "do not hold.*1.3 to 2.7"),
         ({"bounds": (1, 2.69)}, "do not hold"),
-        ({"bounds": (1e-6, 3)}, "ill-conditioned by its bounds"),
     ],
 )
 def test_a_bad_option_is_refused_with_its_cause(options, cause):
@@ -94,3 +92,13 @@ def test_a_job_keeps_a_plain_frozen_copy_of_its_input():
         assert one.A.dtype == one.b.dtype == float
     with pytest.raises(ValueError, match="read-only"):
         job.A[0, 0] = 9
+
+
+def test_a_replaced_matrix_gets_its_own_spectrum():
+    other = [[1, 9], [0, 3]]
+    job = HHLJob(A, B, 1e-6, bounds=(1, 3)).replace(A=other)
+    assert job.spectrum == HHLJob(other, B).spectrum
+    assert Scheduler().run(job).x == pytest.approx(np.linalg.solve(other, B), abs=1e-5)
+    assert Scheduler().run(job.replace(b=[0, 3])).x == pytest.approx([-9, 1], rel=1e-5)
+    with pytest.raises(ValueError, match="b must have shape"):
+        job.replace(A=np.eye(3))

@@ -84,31 +84,70 @@ def _search(
     qubits: int | None,
     time: float | None,
 ) -> Inversion:
-    # No clock does with its smallest eigenvalue on a lower reading than this.
-    low = 0.1 / error if textbook else -0.4 * math.log10(error)
-    least = max(math.ceil(math.log2(low * condition)), 1) + signed
+    least = _fewest_qubits(condition, signed, error, textbook)
     for count in [qubits] if qubits else range(least, MAX_CLOCK_QUBITS + 1):
-        size = 2**count
-        highs = [time * size / math.tau] if time else _highs(size, signed, textbook)
-        dials = [_Dial(size, high / condition, high, signed) for high in highs]
+        dials = _dials(count, condition, signed, textbook, time)
         if textbook:
             inversion = _textbook(dials[0])
         else:
-            # A long clock's fit only estimates its error, so it keeps some in hand.
-            aim = error if size <= _BLUR else error / 4
-            shapes = np.geomspace(0.3, 24, 16) if qubits else math.log(condition / error) * _SHAPES
-            fits = (_Fit(dial, shape, aim) for dial in dials for shape in shapes)
-            best = min(fits, key=lambda fit: (max(fit.error, aim), fit.peak))
+            best = _best_fit(dials, condition, error, any_shape=bool(qubits))
             if best.error > error and not qubits:
                 continue
             inversion = best.inversion()
         if inversion.error <= error or qubits:
             return inversion
     raise ValueError(
-        f"no {'textbook ' * textbook}clock of up to {MAX_CLOCK_QUBITS} qubits is accurate to "
-        f"{error:.2g} at condition number {condition:.3g}; "
+        f"no {'textbook clock' if textbook else 'clock'} of up to {MAX_CLOCK_QUBITS} qubits is "
+        f"accurate to {error:.2g} at condition number {condition:.3g}; "
         f"{'leave time unset' if time else 'raise the tolerance'}, or set clock_qubits"
     )
+
+
+def estimate_clock(
+    condition: float, signed: bool, error: float, textbook: bool
+) -> tuple[int, float, float]:
+    """The qubits, time and gain of a clock that is too long to tabulate.
+
+    A textbook clock's error is known only from its table, so its qubits are a lower bound.
+    """
+    # Floats resolve no longer clock. From there on, each doubling takes one more qubit.
+    doublings = max(math.ceil(math.log2(condition)) - 32, 0)
+    condition, error = math.ldexp(condition, -doublings), max(error, 1e-6)
+    least = _fewest_qubits(condition, signed, error, textbook)
+    for count in range(least, least + 8):
+        dials = _dials(count, condition, signed, textbook, None)
+        dial, peak = dials[0], 1.0
+        if textbook:
+            break
+        with serial_blas:
+            fit = _best_fit(dials, condition, error, any_shape=False)
+        dial, peak = fit.dial, fit.peak
+        if fit.error <= error:
+            break
+    gain = math.ldexp(1 / (condition * peak), -doublings)
+    return count + doublings, math.tau * dial.high / dial.size, gain
+
+
+def _fewest_qubits(condition: float, signed: bool, error: float, textbook: bool) -> int:
+    # No clock is accurate enough if its smallest eigenvalue falls on a lower reading than this.
+    low = 0.1 / error if textbook else -0.4 * math.log10(error)
+    return max(math.ceil(math.log2(low * condition)), 1) + signed
+
+
+def _dials(
+    qubits: int, condition: float, signed: bool, textbook: bool, time: float | None
+) -> list[_Dial]:
+    size = 2**qubits
+    highs = [time * size / math.tau] if time else _highs(size, signed, textbook)
+    return [_Dial(size, high / condition, high, signed) for high in highs]
+
+
+def _best_fit(dials: list[_Dial], condition: float, error: float, any_shape: bool) -> "_Fit":
+    # A long clock's fit only estimates its error, so it keeps some in hand.
+    aim = error if dials[0].size <= _BLUR else error / 4
+    shapes = np.geomspace(0.3, 24, 16) if any_shape else math.log(condition / error) * _SHAPES
+    fits = (_Fit(dial, shape, aim) for dial in dials for shape in shapes)
+    return min(fits, key=lambda fit: (max(fit.error, aim), fit.peak))
 
 
 def _highs(size: int, signed: bool, textbook: bool) -> list[float]:

@@ -16,18 +16,9 @@ from qiskit import QuantumCircuit
 
 from hybridsdk.algorithms.hhl.design import Design
 from hybridsdk.algorithms.hhl.preparation import preparation_angles
+from hybridsdk.algorithms.hhl.shots import RISK, SuccessTally, in_two_rounds, plan_rounds
 from hybridsdk.algorithms.protocol import Batch
-from hybridsdk.arrays import Bits, Floats, Indices
-from hybridsdk.backends.requests import SampleRequest
-from hybridsdk.errors import Unsuitable
-from hybridsdk.jobs.template import Template
-from hybridsdk.seeds import derive_seed, row_seeds
-
-MAX_EXECUTIONS = 10**8
-"""The most that a job takes unless its `shots` ask for more."""
-
-_RISK = 0.01
-_ONE_ROUND = 20_000  # executions too few to be worth another submission to save
+from hybridsdk.arrays import Floats, Indices
 
 
 @dataclass(frozen=True)
@@ -48,10 +39,7 @@ class Interference:
         self._design, system = design, design.system
         self._phases = np.array([1] if system.real else [1, -1j])
         self.rows = system.vectors.shape[1] * len(self._phases)
-        # Since |b|^2 = <A^H b, x>, one product bounds the norm of the amplitudes from below.
-        gain = design.inversion.gain
-        self._least = gain / np.linalg.norm(system.matrix.conj().T @ system.vectors, axis=0)
-        self._most = min(gain * system.condition, 1.0)
+        self._least, self._most = design.amplitude_norms()
         # Shots are fewest when the reference's odds equal the norm of the amplitudes.
         odds = np.sqrt(self._least * self._most)
         self._known, self._run = odds / (1 + odds), 1 / (1 + odds)
@@ -61,23 +49,16 @@ class Interference:
         self, circuit: QuantumCircuit, shots: int | None, error: float, seed: int, note: str
     ) -> Generator[Batch, list[Any], Estimate]:
         """Take `shots`, or else enough for `error`, in at most two rounds."""
-        template, values = Template(circuit), self._values()
-        system = self._design.system
-        tally = _Tally(system.qubits, system.outputs.start, system.outputs.stop)
 
-        def request(count: int, round_: int) -> SampleRequest:
-            seeds = row_seeds(derive_seed(seed, round_), values)
-            return SampleRequest(template, values, count, seeds, tally=tally)
+        def needed(counts: Indices, taken: int) -> int:
+            return self._shots_for(self._norms_at_least(counts, taken), error)
 
-        first, most = (shots, shots) if shots else self._rounds(error)
-        later = [request(most - first, 1)] if most > first else []
-        note += f", {'up to ' * bool(later)}{most:,} shots a circuit"
-        (counts,) = yield Batch([request(first, 0)], later, note=note)
-        total = min(self._shots_for(self._norms_at_least(counts, first), error), most)
-        if total <= first:
-            return self._estimate(counts, first)
-        (more,) = yield Batch([request(total - first, 1)])
-        return self._estimate(counts + more, total)
+        rounds = (shots, shots) if shots else self._rounds(error)
+        tally = SuccessTally.of(self._design)
+        counts, total = yield from in_two_rounds(
+            circuit, self._values(), tally, rounds, needed, seed, note
+        )
+        return self._estimate(counts, total)
 
     def drawn(self, amplitudes: NDArray[Any], shots: int, seed: int) -> Estimate:
         """What the circuits give on an ideal backend: a multinomial draw for each row."""
@@ -98,16 +79,8 @@ class Interference:
 
     def _rounds(self, error: float) -> tuple[int, int]:
         """The shots of the first round, and the most of both."""
-        fewest = self._shots_for(np.full_like(self._least, self._most), error)
-        most = self._shots_for(self._least, error)
-        if most * self.rows > MAX_EXECUTIONS:
-            raise Unsuitable(
-                f"only samples, and tolerance {self._design.aim:g} could take "
-                f"{most * self.rows:.2g} executions, over the {MAX_EXECUTIONS:.0e} taken unasked; "
-                "raise the tolerance, or set shots"
-            )
-        worth_two = most > 1.5 * fewest and (most - fewest) * self.rows > _ONE_ROUND
-        return (max(fewest, most // 32) if worth_two else most), most
+        fewest, most = self._shots_for(self._most, error), self._shots_for(self._least, error)
+        return plan_rounds(self._design, fewest, most, self.rows)
 
     def _shots_for(self, norms: Floats, error: float) -> int:
         return math.ceil(float((self._radii(norms) / (error * norms)).max()) ** 2)
@@ -123,7 +96,7 @@ class Interference:
         total = len(self._phases) * unknowns * (known + run * norms**2) / (4 * known * run)
         largest = (known + unknowns * run * norms**2) / (4 * known * run)
         # Half of the risk is for this bound, and half for the one on the norms.
-        radii: Floats = np.sqrt(largest * chdtri(total / largest, _RISK / 2 / len(run)))
+        radii: Floats = np.sqrt(largest * chdtri(total / largest, RISK / 2 / len(run)))
         return radii
 
     def _norms_at_least(self, counts: Indices, shots: int) -> Floats:
@@ -143,20 +116,3 @@ class Interference:
         norms = self._norms_at_least(counts, shots)
         error = float((self._radii(norms) / norms).max()) / math.sqrt(shots)
         return Estimate(*self._read(counts, shots), shots, error)
-
-
-@dataclass(frozen=True)
-class _Tally:
-    """Counts the successful shots by reference bit, for the entries from `start` to `stop`."""
-
-    qubits: int
-    start: int
-    stop: int
-
-    def __call__(self, bits: Bits) -> Indices:
-        width = self.qubits + 1
-        succeeded = (bits[:, :, -1] == 1) & ~bits[:, :, width:-1].any(axis=2)
-        rows, shots = np.nonzero(succeeded)
-        cells = (rows << width) + bits[rows, shots, :width] @ (1 << np.arange(width))
-        counts = np.bincount(cells, minlength=len(bits) << width)
-        return counts.reshape(len(bits), 2, 2**self.qubits)[:, :, self.start : self.stop]

@@ -10,6 +10,7 @@ from hybridsdk.algorithms.hhl.design import Design
 from hybridsdk.algorithms.hhl.interference import Estimate
 from hybridsdk.algorithms.hhl.system import System
 from hybridsdk.arrays import Floats
+from hybridsdk.jobs.base import Result
 from hybridsdk.jobs.hhl import ErrorBudget, HHLResult, ToleranceMissed
 
 
@@ -46,12 +47,19 @@ def checked_result(
     error = _error(system, solutions, residuals, design.tolerance)
     if error <= design.tolerance:
         return result
+    raise tolerance_missed("x", error, design.tolerance, _cause(result), result)
+
+
+def tolerance_missed(
+    name: str, error: float, tolerance: float, cause: str, result: Result
+) -> ToleranceMissed:
+    """The error that refuses a result, and keeps it."""
     missed = ToleranceMissed(
-        f"x is off by {error:.3g}, over the tolerance of {design.tolerance:g}: {_cause(result)}. "
+        f"{name} is off by {error:.3g}, over the tolerance of {tolerance:g}: {cause}. "
         "This error's `result` holds the answer, and tolerance=math.inf accepts any"
     )
     missed.result = result
-    raise missed
+    return missed
 
 
 def _error(

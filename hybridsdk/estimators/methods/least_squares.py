@@ -80,12 +80,13 @@ class HHL(LeastSquares):
         A, b = form.system()
         largest = float(np.abs(A).sum(axis=1).max())
         known = isinstance(form, _ByRow) and largest <= MAX_CONDITION
-        try:
-            return HHLJob(A, b, seed=seed, bounds=(1.0, largest) if known else None, **vars(self))
-        except ValueError as error:
-            if "ill-conditioned" not in str(error):
-                raise
-            raise ValueError(f"C is too large for HHL on this kernel. {error}") from None
+        job = HHLJob(A, b, seed=seed, bounds=(1.0, largest) if known else None, **vars(self))
+        if not job.well_conditioned:
+            raise ValueError(
+                "C is too large for HHL on this kernel: the system's condition number is "
+                f"{job.spectrum.condition:.3g}, and the most that runs is {MAX_CONDITION:,}"
+            )
+        return job
 
 
 def _is_refitted(problem: SvmDual) -> bool:

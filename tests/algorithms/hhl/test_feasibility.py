@@ -7,7 +7,7 @@ from qiskit.transpiler import CouplingMap, InstructionProperties, Target
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 
 from hybridsdk import HHLJob, HybridError, Scheduler
-from hybridsdk.algorithms.hhl import fitness
+from hybridsdk.algorithms.hhl import feasibility
 from hybridsdk_aer import AerBackend
 from tests.algorithms.hhl.systems import BASIS, Reference, error_of, random_system
 
@@ -66,7 +66,7 @@ def test_an_unfit_backend_is_refused_before_anything_is_spent(capabilities, syst
 
 
 def test_a_hopeless_circuit_is_refused_without_being_built(monkeypatch):
-    monkeypatch.delattr(fitness, "build_circuit")
+    monkeypatch.delattr(feasibility, "build_circuit")
     backend = Reference(max_qubits=156, target=line(156, 2e-3))
     with pytest.raises(HybridError, match="too deep"):
         Scheduler(backend).plan(HHLJob(*random_system(16, 20)))

@@ -18,7 +18,9 @@ MAX_UNITARY_QUBITS = 10
 _SMALLER = "a looser tolerance, or a smaller or better conditioned system, takes fewer"
 
 
-def checked_circuit(design: Design, capabilities: GateCapabilities) -> tuple[QuantumCircuit, float]:
+def checked_circuit(
+    design: Design, capabilities: GateCapabilities, ending: QuantumCircuit | None = None
+) -> tuple[QuantumCircuit, float]:
     """The design's circuit, and the relative error to expect from the device's noise."""
     if design.qubits > capabilities.max_qubits:
         raise Unsuitable(
@@ -38,7 +40,7 @@ def checked_circuit(design: Design, capabilities: GateCapabilities) -> tuple[Qua
             f"{MAX_COMPILED_CX:,}; {_SMALLER}"
         )
     require_buildable(design)
-    circuit = build_circuit(design)
+    circuit = build_circuit(design, ending)
     if not rates:
         return circuit, 0.0
 
