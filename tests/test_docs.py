@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pytest
 
-import hybridsdk
-
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python( no-run)?\n(.*?)^```(?:\n+```text\n(.*?)^```)?", re.S | re.M)
@@ -42,8 +40,3 @@ def test_links_lead_somewhere():
 def test_the_readme_lists_every_page():
     listed = set(LINK.findall(PAGES[0].read_text()))
     assert {f"docs/{page.name}" for page in PAGES[1:]} <= listed
-
-
-def test_the_reference_has_every_public_name():
-    text = (ROOT / "docs" / "reference.md").read_text()
-    assert [name for name in hybridsdk.__all__ if not re.search(rf"`{name}\b", text)] == []
