@@ -18,8 +18,12 @@ from .estimators.methods.classical import Classical as Classical
 from .estimators.methods.least_squares import HHL as HHL
 from .estimators.methods.least_squares import LeastSquares as LeastSquares
 from .estimators.regressor import HybridSVR as HybridSVR
+from .jobs.feature_maps import AmplitudeMap as AmplitudeMap
 from .jobs.feature_maps import CircuitMap as CircuitMap
+from .jobs.feature_maps import CovariantMap as CovariantMap
+from .jobs.feature_maps import HamiltonianMap as HamiltonianMap
 from .jobs.feature_maps import PauliMap as PauliMap
+from .jobs.feature_maps import ReuploadingMap as ReuploadingMap
 from .jobs.hhl import HHLJob as HHLJob
 from .jobs.hhl import ToleranceMissed as ToleranceMissed
 from .jobs.hhl_observable import HHLObservableJob as HHLObservableJob

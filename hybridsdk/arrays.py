@@ -38,6 +38,13 @@ def real_array(name: str, value: ArrayLike, ndim: int) -> Floats:
     return frozen(array)
 
 
+def flag(name: str, value: object) -> bool:
+    """`value`, which must be True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
 def whole_number(name: str, value: object, least: int = 1) -> int:
     """`value` as an int of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, Integral):

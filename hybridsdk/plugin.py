@@ -27,6 +27,7 @@ from hybridsdk.errors import (
     Unsuitable,
 )
 from hybridsdk.jit import jit
+from hybridsdk.jobs.circuits.normal_form import normal_form
 from hybridsdk.jobs.classical import LinearSystem, Minimization, Problem, Solution, SvmDual
 from hybridsdk.jobs.gram import DenseGram, FactoredGram
 from hybridsdk.jobs.qubo import QuboJob, QuboMatrix
@@ -82,6 +83,7 @@ __all__ = [
     "fresh_seed",
     "jit",
     "mix",
+    "normal_form",
     "require_module",
     "spans",
     "split_measurements",

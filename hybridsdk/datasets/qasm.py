@@ -10,7 +10,7 @@ from typing import Any
 from qiskit.circuit import ParameterVector
 
 from hybridsdk.datasets.cells import PathLike, read_text
-from hybridsdk.jobs.feature_maps import MAX_FEATURES, CircuitMap, encoding
+from hybridsdk.jobs.feature_maps import MAX_QUBITS, CircuitMap, encoding
 
 MAX_BYTES = 2**20
 _TRAINABLE = re.compile(r"_*(theta|θ)", re.IGNORECASE)
@@ -59,8 +59,8 @@ def _parsed(source: str, text: str) -> tuple[Any, list[str]]:
         sizes = [s.size for s in program.statements if isinstance(s, ast.QubitDeclaration)]
         if not all(isinstance(size, ast.IntegerLiteral | None) for size in sizes):
             raise ValueError("a register's size must be a plain number")
-        if sum(getattr(size, "value", 1) for size in sizes) > MAX_FEATURES:
-            raise ValueError(f"it has more than {MAX_FEATURES} qubits")
+        if sum(getattr(size, "value", 1) for size in sizes) > MAX_QUBITS:
+            raise ValueError(f"it has more than {MAX_QUBITS} qubits")
         circuit = qiskit_qasm3_import.convert(program)
     except Exception as error:  # the parser and the importer share no base class
         raise ValueError(

@@ -1,15 +1,16 @@
 """The kernel job and its result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridsdk.arrays import Floats, frozen, real_array, whole_number
+from hybridsdk.arrays import Floats, flag, frozen, real_array, whole_number
 from hybridsdk.errors import HybridError
 from hybridsdk.jobs.base import AnyResult, Job, Result
+from hybridsdk.jobs.circuits.binding import Binding
 from hybridsdk.jobs.feature_maps import (
     CircuitMap,
     FeatureMap,
@@ -88,10 +89,30 @@ class EncodingJob(Job[AnyResult]):
     @property
     def template(self) -> Template:
         """The circuit that prepares a row's state from `values(rows)`."""
-        return encoding(self.feature_map, self.X.shape[1], self.angles is not None)
+        return self._binding.template
 
     def values(self, rows: Floats) -> Floats:
         """The template's parameter values for each of `rows`."""
+        return self._binding.values(self._inputs(rows))
+
+    def linearized(self, rows: Floats) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
+        """The values to differentiate at, and a function of a gradient by those values.
+
+        It returns the gradient by each row's features, and the one by the trainable angles.
+        """
+        values, by_inputs = self._binding.linearized(self._inputs(rows))
+
+        def pullback(by_values: Floats) -> tuple[Floats, Floats]:
+            by_features, by_angles = np.hsplit(by_inputs(by_values), [rows.shape[1]])
+            return by_features, by_angles.sum(axis=0)
+
+        return values, pullback
+
+    @property
+    def _binding(self) -> Binding:
+        return encoding(self.feature_map, self.X.shape[1], self.angles is not None)
+
+    def _inputs(self, rows: Floats) -> Floats:
         if self.angles is None:
             return rows
         return np.hstack([rows, np.tile(self.angles, (len(rows), 1))])
@@ -154,12 +175,6 @@ class KernelJob(EncodingJob[KernelResult]):
     def rows(self) -> Floats:
         """Those of `X`, then those of `Y`."""
         return self.X if self.Y is None else np.vstack([self.X, self.Y])
-
-
-def flag(name: str, value: object) -> bool:
-    if value is not True and value is not False and not isinstance(value, np.bool_):
-        raise TypeError(f"{name} must be True or False, got {value!r}")
-    return bool(value)
 
 
 def _checked_blocks(blocks: Any, qubits: int) -> BlocksLike:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from qiskit import QuantumCircuit
+from qiskit import QiskitError, QuantumCircuit
 from qiskit.circuit import AnnotatedOperation, ControlFlowOp, Operation
 from qiskit.circuit.library import UnitaryGate
 
@@ -38,6 +38,8 @@ def _content(circuit: QuantumCircuit) -> Iterator[bytes]:
     index = {bit: i for bits in (circuit.qubits, circuit.clbits) for i, bit in enumerate(bits)}
     for instruction in circuit.data:
         wires = [index[bit] for bit in (*instruction.qubits, *instruction.clbits)]
+        if instruction.label is not None:  # noise can attach to a label
+            yield f"label {instruction.label}".encode()
         if instruction.is_standard_gate():
             yield f"{instruction.name}{wires}{[*map(_angle, instruction.params)]}".encode()
         else:
@@ -63,10 +65,17 @@ def _operation_content(operation: Operation) -> Iterator[bytes]:
         yield repr(operation).encode()
     elif isinstance(operation, UnitaryGate):
         yield np.asarray(operation.params[0]).tobytes()
-    elif getattr(operation, "definition", None) is not None:
+    elif (definition := _definition(operation)) is not None:
         # Two custom gates may share a name, so only the definition tells them apart.
-        yield from _content(operation.definition)
+        yield from _content(definition)
     else:
         yield operation.name.encode()
         for value in getattr(operation, "params", None) or [operation]:
             yield value.tobytes() if isinstance(value, np.ndarray) else str(value).encode()
+
+
+def _definition(operation: Operation) -> QuantumCircuit | None:
+    try:
+        return getattr(operation, "definition", None)
+    except (QiskitError, TypeError):  # some gates have one only once their parameters are bound
+        return None

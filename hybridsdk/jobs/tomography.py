@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from numpy.typing import ArrayLike
 
-from hybridsdk.arrays import Floats
+from hybridsdk.arrays import Floats, flag
 from hybridsdk.jobs.base import Result
 from hybridsdk.jobs.feature_maps import FeatureMapLike
-from hybridsdk.jobs.kernel import BlocksLike, EncodingJob, flag
+from hybridsdk.jobs.kernel import BlocksLike, EncodingJob
 
 
 @dataclass(frozen=True, eq=False)

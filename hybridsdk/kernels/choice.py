@@ -4,15 +4,14 @@ from typing import Any
 
 from qiskit import QuantumCircuit
 
-from hybridsdk.jobs.feature_maps import CircuitMap, PauliMap
+from hybridsdk.jobs.feature_maps import NAMED_MAPS, FeatureMap
 from hybridsdk.kernels.base import Kernel
 from hybridsdk.kernels.classical import FunctionKernel, LinearKernel, RbfKernel
 from hybridsdk.kernels.projected import ProjectedKernel
 from hybridsdk.kernels.quantum import QuantumKernel
 
 NAMED_KERNELS: dict[str, Kernel] = {
-    "zz": QuantumKernel("zz"),
-    "z": QuantumKernel("z"),
+    **{name: QuantumKernel(name) for name in NAMED_MAPS},
     "projected": ProjectedKernel("zz"),
     "linear": LinearKernel(),
     "rbf": RbfKernel(),
@@ -27,7 +26,7 @@ def as_kernel(value: Any) -> Kernel:
         return NAMED_KERNELS[value].having()
     if isinstance(value, Kernel):
         return value
-    if isinstance(value, QuantumCircuit | PauliMap | CircuitMap):
+    if isinstance(value, QuantumCircuit | FeatureMap):
         return QuantumKernel(value)
     if callable(value):
         return FunctionKernel(value)

@@ -1,6 +1,5 @@
 """The fidelity kernel of a feature map."""
 
-import dataclasses
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -15,7 +14,7 @@ from hybridsdk.arrays import Floats, real_array
 from hybridsdk.backends.capabilities import GateCapabilities
 from hybridsdk.backends.interfaces import GateBackend
 from hybridsdk.errors import HybridError
-from hybridsdk.jobs.feature_maps import FeatureMap, FeatureMapLike, PauliMap, as_feature_map
+from hybridsdk.jobs.feature_maps import FeatureMap, FeatureMapLike, as_feature_map
 from hybridsdk.jobs.kernel import BlocksLike, KernelJob
 from hybridsdk.jobs.tomography import TomographyJob
 from hybridsdk.jobs.usage import Usage
@@ -71,13 +70,9 @@ class QuantumKernel(Kernel):
     def resolved_map(self) -> FeatureMap:
         """The feature map, with `reps` and `entanglement` applied."""
         feature_map = as_feature_map(self.feature_map)
-        if self.reps is None and self.entanglement is None:
-            return feature_map
-        if not isinstance(feature_map, PauliMap):
-            raise ValueError("reps and entanglement apply to Pauli maps, not to a circuit")
-        reps = feature_map.reps if self.reps is None else self.reps
-        entanglement = self.entanglement or feature_map.entanglement
-        return dataclasses.replace(feature_map, reps=reps, entanglement=entanglement)
+        given = {"reps": self.reps, "entanglement": self.entanglement}
+        options = {name: value for name, value in given.items() if value is not None}
+        return feature_map.replace(**options) if options else feature_map
 
     @property
     def scales(self) -> tuple[float, ...]:

@@ -4,57 +4,37 @@ QPY is no use here: its reader calls whichever of Qiskit's classes the file name
 in which Qiskit writes `a / -(b * c)` as `a/-b*c`.
 """
 
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import (
-    CircuitInstruction,
-    Gate,
-    Parameter,
-    ParameterExpression,
-    ParameterVector,
-    ParameterVectorElement,
-)
-from qiskit.circuit.library import HamiltonianGate, UnitaryGate, get_standard_gate_name_mapping
+from qiskit import QuantumCircuit
+from qiskit.circuit import Gate, Parameter, ParameterVector, ParameterVectorElement
+from qiskit.circuit.library import UnitaryGate
+
+from hybridsdk.jobs.circuits.definitions import Amplitudes
+from hybridsdk.jobs.circuits.expressions import Postfix, evaluated, is_symbolic, postfix
+from hybridsdk.jobs.circuits.normal_form import STANDARD_GATES
+from hybridsdk.jobs.feature_maps.custom import feature_circuit, keeping
 
 _MAX_SIZE = 100_000  # of a register or a parameter vector
-_GATES = {
-    name: gate.base_class
-    for name, gate in get_standard_gate_name_mapping().items()
-    if name not in ("measure", "reset", "delay")
-}
-_BINARY: dict[str, Callable[[Any, Any], Any]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "div": operator.truediv,
-    "pow": operator.pow,
-    "rsub": lambda left, right: right - left,
-    "rdiv": lambda left, right: right / left,
-    "rpow": lambda left, right: right**left,
-}
-_UNARY = {name: name for name in ("sin", "cos", "tan", "exp", "log", "sign", "abs")} | {
-    "asin": "arcsin",
-    "acos": "arccos",
-    "atan": "arctan",
-    "conj": "conjugate",
-}
+_GATES = STANDARD_GATES | {"amplitudes": Amplitudes}
 
 
 def circuit_to_data(circuit: QuantumCircuit) -> dict[str, Any]:
-    """The parameters in binding order, and the gates: standard, a matrix, or a circuit in turn."""
-    parameters = list(circuit.parameters)
+    """A feature map's parameters in binding order, and the gates of its normal form."""
+    circuit = feature_circuit(circuit)
+    places = {parameter: place for place, parameter in enumerate(circuit.parameters)}
     names = [
         [one.vector.name, one.index] if isinstance(one, ParameterVectorElement) else one.name
-        for one in parameters
+        for one in places
     ]
-    data = {"parameters": names, **_body(circuit, {one: i for i, one in enumerate(parameters)})}
-    if list(map(str, circuit_from_data(data).parameters)) != list(map(str, parameters)):
-        raise ValueError("the circuit cannot be saved: one of its parameters has no effect")
-    return data
+    gates = [
+        {"on": [circuit.find_bit(q).index for q in one.qubits], **_gate(one.operation, places)}
+        for one in circuit.data
+    ]
+    phase = _angle(circuit.global_phase, places)
+    return {"parameters": names, "qubits": circuit.num_qubits, "phase": phase, "gates": gates}
 
 
 def circuit_from_data(data: dict[str, Any]) -> QuantumCircuit:
@@ -65,87 +45,43 @@ def circuit_from_data(data: dict[str, Any]) -> QuantumCircuit:
         Parameter(name) if isinstance(name, str) else vectors[name[0]][name[1]]
         for name in data["parameters"]
     ]
-    return _built(data, parameters)
+    return keeping(_built(data, parameters), parameters)
 
 
-def _body(circuit: QuantumCircuit, places: dict[Parameter, int]) -> dict[str, Any]:
-    gates = [
-        {"on": [circuit.find_bit(qubit).index for qubit in one.qubits], **_gate(one, places)}
-        for one in circuit.data
-        if one.name not in ("barrier", "delay")
-    ]
-    phase = _angle(circuit.global_phase, places)
-    return {"qubits": circuit.num_qubits, "phase": phase, "gates": gates}
-
-
-def _gate(instruction: CircuitInstruction, places: dict[Parameter, int]) -> dict[str, Any]:
-    operation = instruction.operation
-    if instruction.is_standard_gate() and operation.name in _GATES:
-        return {"name": operation.name, "angles": [_angle(p, places) for p in operation.params]}
-    if isinstance(operation, UnitaryGate | HamiltonianGate):
-        return {"matrix": operation.to_matrix()}
-    definition = getattr(operation, "definition", None)
-    if definition is None:
-        alone = QuantumCircuit(operation.num_qubits)
-        alone.append(operation, alone.qubits)
-        definition = transpile(
-            alone, basis_gates=["u", "cx"], optimization_level=0, qubits_initially_zero=False
-        )
-    return {"circuit": _body(definition, places)}
+def _gate(gate: Gate, places: dict[Parameter, int]) -> dict[str, Any]:
+    label = {} if gate.label is None else {"label": gate.label}
+    if isinstance(gate, UnitaryGate):
+        return {"matrix": gate.to_matrix(), **label}
+    return {"name": gate.name, "angles": [_angle(one, places) for one in gate.params], **label}
 
 
 def _built(body: dict[str, Any], parameters: Sequence[Parameter]) -> QuantumCircuit:
-    phase = _evaluated(body["phase"], parameters)
-    circuit = QuantumCircuit(_bounded(body["qubits"]), global_phase=phase)
+    circuit = QuantumCircuit(_bounded(body["qubits"]))
     for gate in body["gates"]:
-        if "name" in gate:
-            operation = _GATES[gate["name"]](*(_evaluated(a, parameters) for a in gate["angles"]))
-        elif "matrix" in gate:
+        if "circuit" in gate:  # release 0.1 kept each custom gate as a circuit of its own
+            circuit.compose(_built(gate["circuit"], parameters), gate["on"], inplace=True)
+            continue
+        if "matrix" in gate:
             operation = UnitaryGate(gate["matrix"])
         else:
-            # Not to_gate(), which rewrites the angles and so changes their rounding.
-            inner = _built(gate["circuit"], parameters)
-            operation = Gate("defined", inner.num_qubits, list(inner.parameters))
-            operation.definition = inner
+            operation = _GATES[gate["name"]](*(evaluated(a, parameters) for a in gate["angles"]))
+        if "label" in gate:
+            operation = operation.to_mutable()
+            operation.label = gate["label"]
         circuit.append(operation, gate["on"])
+    circuit.global_phase += evaluated(body["phase"], parameters)
     return circuit
 
 
-def _angle(value: Any, places: dict[Parameter, int]) -> list[Any]:
-    """An expression in postfix: a number, `[i]` for a parameter, or an operation's name."""
-    if not getattr(value, "parameters", None):
-        return [float(value)]
-    if isinstance(value, Parameter):
-        return [[places[value]]]
-    steps: list[Any] = []
-    for step in value._qpy_replay:  # Qiskit's only faithful view of the tree
-        operands = (one for one in (step.lhs, step.rhs) if one is not None)
-        steps += [[places[one]] if isinstance(one, Parameter) else one for one in operands]
-        steps.append(str(step.op).rpartition(".")[2].lower())
-
-    probe = dict(zip(places, np.random.default_rng(0).uniform(0.1, 0.9, len(places)), strict=True))
-    again = _evaluated(steps, list(places))
-    if not np.isclose(again.bind_all(probe), value.bind_all(probe), 1e-13, 1e-15, equal_nan=True):
-        raise ValueError(f"the circuit cannot be saved: the angle {value} would change")
+def _angle(value: Any, places: dict[Parameter, int]) -> Postfix:
+    """An expression's steps, checked at one point, since Qiskit does not promise to give them."""
+    steps = postfix(value, places)
+    if is_symbolic(value) and len(steps) > 1:
+        probe = {one: 0.1 + 0.8 / (1.3 + places[one]) for one in value.parameters}
+        again = evaluated(steps, {places[one]: one for one in probe}).bind_all(probe)
+        if not np.isclose(again, value.bind_all(probe), 1e-13, 1e-15, equal_nan=True):
+            raise ValueError(f"the circuit cannot be saved: the angle {value} would change")
     return steps
-
-
-def _evaluated(steps: list[Any], parameters: Sequence[Parameter]) -> Any:
-    stack: list[Any] = []
-    for step in steps:
-        if isinstance(step, list):
-            stack.append(parameters[step[0]])
-        elif isinstance(step, int | float | complex):
-            stack.append(step)
-        elif step in _UNARY:
-            stack.append(getattr(ParameterExpression, _UNARY[step])(stack.pop()))
-        else:
-            right, left = stack.pop(), stack.pop()
-            # Between plain integers, a power could take for ever.
-            plain = isinstance(left, int) and isinstance(right, int)
-            stack.append(_BINARY[step](float(left) if plain else left, right))
-    (value,) = stack
-    return value
 
 
 def _bounded(size: int) -> int:

@@ -14,7 +14,7 @@ from qiskit import QuantumCircuit
 from hybridsdk.encoding.scaling import Scaling
 from hybridsdk.encoding.settings import Trial, Tuning
 from hybridsdk.estimators.methods import NAMED_METHODS
-from hybridsdk.jobs.feature_maps import CircuitMap, PauliMap
+from hybridsdk.jobs.feature_maps import NAMED_MAPS, CircuitMap
 from hybridsdk.jobs.usage import Stage, Usage
 from hybridsdk.kernels.choice import NAMED_KERNELS
 from hybridsdk.scheduler.scheduler import Scheduler
@@ -25,7 +25,8 @@ _CLASSES: dict[str, Any] = {
     for cls in (
         *map(type, NAMED_KERNELS.values()),
         *NAMED_METHODS.values(),
-        *(CircuitMap, PauliMap, Scaling, Stage, Trial, Tuning, Usage),
+        *map(type, NAMED_MAPS.values()),
+        *(CircuitMap, Scaling, Stage, Trial, Tuning, Usage),
     )
 }
 _RAW_KINDS = "biufcMm"
@@ -102,7 +103,7 @@ def from_plain(data: Any, blobs: dict[str, bytes]) -> Any:
 
 def _parameters(value: Any) -> Any:
     if isinstance(value, CircuitMap):
-        return {"circuit": value.template.circuit, "trainable": sorted(value.trainable)}
+        return value.get_params()
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return value.get_params(deep=False)

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
-from qiskit.circuit.library import PauliEvolutionGate, RYGate, UnitaryGate
+from qiskit.circuit.library import PauliEvolutionGate, RYGate, UnitaryGate, zz_feature_map
 from qiskit.quantum_info import Operator, SparsePauliOp, random_unitary
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -85,7 +85,7 @@ def test_a_new_process_gives_identical_decision_values():
         "hhl": classifier(method=HHL(1e-4), tune=False),
         "pauli": classifier(kernel=PauliMap(("Y", "XZ"), reps=1)),
         "circuit": classifier(kernel=own_map()),
-        "bare circuit": classifier(kernel=PauliMap().parts(2)[0], tune=False),
+        "bare circuit": classifier(kernel=zz_feature_map(2), tune=False),
         "overlaps": classifier(kernel=QuantumKernel(shots=200, estimator="overlap"), tune=False),
         "paulis": classifier(kernel=QuantumKernel(shots=200, estimator="pauli"), tune=False),
         "sampled circuit": classifier(kernel=QuantumKernel(own_map(), shots=200), tune=False),

@@ -8,13 +8,13 @@ from hybridsdk.algorithms.hhl.circuit import build_circuit
 from hybridsdk.algorithms.hhl.design import Design
 from hybridsdk.algorithms.hhl.feasibility import checked_circuit, require_buildable
 from hybridsdk.algorithms.hhl.interference import Interference
-from hybridsdk.algorithms.hhl.preparation import preparation_angles
 from hybridsdk.algorithms.hhl.resources import describe, estimate
 from hybridsdk.algorithms.hhl.result import checked_result
 from hybridsdk.algorithms.protocol import Algorithm, Batch
 from hybridsdk.backends.capabilities import GateCapabilities
 from hybridsdk.backends.shortcuts import HHLShortcut
 from hybridsdk.errors import Unsuitable
+from hybridsdk.jobs.circuits.preparation import preparation_angles
 from hybridsdk.jobs.hhl import HHLJob, HHLResult
 
 __all__ = ["hhl_circuit", "solve_hhl"]

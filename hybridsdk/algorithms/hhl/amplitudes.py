@@ -9,10 +9,10 @@ from qiskit import QuantumCircuit
 
 from hybridsdk.algorithms.hhl.design import Design
 from hybridsdk.algorithms.hhl.evolution import PauliEvolution
-from hybridsdk.algorithms.hhl.preparation import preparation_angles
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.backends.requests import StateRequest
 from hybridsdk.backends.shortcuts import HHLShortcut
+from hybridsdk.jobs.circuits.preparation import preparation_angles
 from hybridsdk.jobs.template import Template
 from hybridsdk.threads import spans
 

@@ -11,14 +11,14 @@ from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister
 from qiskit.circuit import ParameterVector
 
 from hybridsdk.algorithms.hhl.design import Design, Evolution
-from hybridsdk.algorithms.hhl.preparation import (
+from hybridsdk.algorithms.hhl.system import System
+from hybridsdk.jobs.circuits.preparation import (
     multiplex,
     multiplexed,
     preparation,
     preparation_angles,
     preparation_counts,
 )
-from hybridsdk.algorithms.hhl.system import System
 
 
 def build_circuit(design: Design, ending: QuantumCircuit | None = None) -> QuantumCircuit:

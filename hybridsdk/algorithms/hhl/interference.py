@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from qiskit import QuantumCircuit
 
 from hybridsdk.algorithms.hhl.design import Design
-from hybridsdk.algorithms.hhl.preparation import preparation_angles
 from hybridsdk.algorithms.hhl.shots import RISK, SuccessTally, in_two_rounds, plan_rounds
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Floats, Indices
+from hybridsdk.jobs.circuits.preparation import preparation_angles
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ from qiskit.circuit.library import UnitaryGate
 from hybridsdk.algorithms.hhl.amplitudes import from_shortcut, from_states
 from hybridsdk.algorithms.hhl.design import Design, tolerance_and_aim
 from hybridsdk.algorithms.hhl.feasibility import checked_circuit
-from hybridsdk.algorithms.hhl.preparation import preparation_angles
 from hybridsdk.algorithms.hhl.resources import describe, estimate
 from hybridsdk.algorithms.hhl.result import tolerance_missed
 from hybridsdk.algorithms.hhl.shots import RISK, SuccessTally, in_two_rounds, plan_rounds
@@ -25,6 +24,7 @@ from hybridsdk.algorithms.protocol import Algorithm, Batch
 from hybridsdk.arrays import Floats, Indices
 from hybridsdk.backends.capabilities import GateCapabilities
 from hybridsdk.backends.shortcuts import HHLShortcut
+from hybridsdk.jobs.circuits.preparation import preparation_angles
 from hybridsdk.jobs.hhl_observable import HHLObservableJob, HHLObservableResult
 from hybridsdk.jobs.spectrum import ROUNDING
 

@@ -7,6 +7,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 
 from hybridsdk.algorithms.kernel.routing import route
+from hybridsdk.jobs.circuits.normal_form import inverse
 from hybridsdk.jobs.template import Template
 
 
@@ -30,7 +31,7 @@ def overlap_circuit(encoding: Template, on_line: bool) -> Copy:
     count = body.num_parameters
     values = ParameterVector("v", 2 * count)
     circuit = body.assign_parameters(values[:count])
-    circuit.compose(body.assign_parameters(values[count:]).inverse(), inplace=True)
+    circuit.compose(inverse(body.assign_parameters(values[count:])), inplace=True)
     return _copy(circuit, on_line)
 
 

@@ -6,7 +6,7 @@ from qiskit import transpile
 from qiskit.quantum_info import Statevector
 
 from hybridsdk import HHLJob, Scheduler, hhl_circuit
-from hybridsdk.algorithms.hhl.preparation import preparation, preparation_angles
+from hybridsdk.jobs.circuits.preparation import preparation, preparation_angles
 from tests.algorithms.hhl.systems import BASIS, KINDS, Reference, random_system, relative_error
 
 

@@ -10,18 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from qiskit import QuantumCircuit
 
-from hybridsdk.arrays import Floats
+from hybridsdk.arrays import Floats, Indices
 
 
 def multiplexed(angles: Floats) -> Floats:
     """What `multiplex` takes in order to turn by `angles[..., k]` where the controls read k."""
-    size = angles.shape[-1]
-    mixed = angles
-    for bit in range(size.bit_length() - 1):  # the Walsh-Hadamard transform
-        pairs = mixed.reshape(-1, 2, 2**bit)
-        mixed = np.stack([pairs[:, 0] + pairs[:, 1], pairs[:, 0] - pairs[:, 1]], axis=1) / 2
-    index = np.arange(size)
-    return mixed.reshape(angles.shape)[..., index ^ (index >> 1)]
+    return _walsh_hadamard(angles)[..., _gray_code(angles.shape[-1])]
 
 
 def multiplex(
@@ -47,6 +41,22 @@ def preparation_angles(states: NDArray[Any], real: bool) -> Floats:
     return np.hstack(turns[::-1] if real else [-2 * phases, *turns[::-1], *twists])
 
 
+def preparation_pullback(states: Floats, by_angles: Floats) -> Floats:
+    """The gradient by real `states`, from the gradient by their `preparation_angles`."""
+    levels = [states]
+    while levels[-1].shape[1] > 1:
+        levels.append(np.hypot(levels[-1][:, 1::2], levels[-1][:, ::2]))
+    by_sizes = np.zeros_like(levels[-1])
+    for sizes, lengths in zip(levels[-2::-1], levels[:0:-1], strict=True):
+        count = lengths.shape[1]
+        own = by_angles[:, count - 1 : 2 * count - 1]
+        across = 2 * _walsh_hadamard(own[:, np.argsort(_gray_code(count))]) / lengths
+        cosines, sines = sizes[:, ::2] / lengths, sizes[:, 1::2] / lengths
+        pairs = by_sizes * cosines - across * sines, by_sizes * sines + across * cosines
+        by_sizes = np.stack(pairs, axis=2).reshape(sizes.shape)
+    return by_sizes
+
+
 def preparation_counts(qubits: int, real: bool) -> tuple[int, int]:
     """The angles that `preparation` takes, a gate each, and its CX gates."""
     return (2**qubits - 1, 2**qubits - 2) if real else (2 * 2**qubits - 1, 2 * 2**qubits - 4)
@@ -62,3 +72,17 @@ def preparation(qubits: int, angles: Sequence[Any] | Floats, real: bool) -> Quan
     for target in range(0 if real else qubits):
         multiplex(circuit, "rz", left, target, range(target + 1, qubits))
     return circuit
+
+
+def _walsh_hadamard(values: Floats) -> Floats:
+    """The transform along the last axis, divided by that axis's length."""
+    mixed = values
+    for bit in range(values.shape[-1].bit_length() - 1):
+        pairs = mixed.reshape(-1, 2, 2**bit)
+        mixed = np.stack([pairs[:, 0] + pairs[:, 1], pairs[:, 0] - pairs[:, 1]], axis=1) / 2
+    return mixed.reshape(values.shape)
+
+
+def _gray_code(size: int) -> Indices:
+    index = np.arange(size)
+    return index ^ (index >> 1)

@@ -1,0 +1,1 @@
+"""What a user's circuit means, fixed once where it enters."""

@@ -1,0 +1,199 @@
+"""The one meaning of a circuit: a flat list of Qiskit's standard gates and fixed matrices.
+
+Qiskit's tools disagree about many other gates. `Statevector` takes an evolution gate's exact
+matrix and the compiler its product formula, and the compiler knows a gate by its name alone.
+Standard gates keep their names and labels, since noise attaches to those.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from qiskit import QuantumCircuit
+from qiskit.circuit import (
+    AnnotatedOperation,
+    Barrier,
+    CircuitError,
+    CircuitInstruction,
+    ControlModifier,
+    Delay,
+    Gate,
+    InverseModifier,
+    Measure,
+    Operation,
+    Reset,
+)
+from qiskit.circuit.library import GlobalPhaseGate, UnitaryGate, get_standard_gate_name_mapping
+from qiskit.quantum_info import Operator
+
+from hybridsdk.jobs.circuits.definitions import Amplitudes, alone, definition_of, matrix_circuit
+
+STANDARD_GATES: dict[str, Any] = {
+    name: gate.base_class
+    for name, gate in get_standard_gate_name_mapping().items()
+    if isinstance(gate, Gate)
+}
+MAX_GATES = 2_000_000
+_MAX_POWER_QUBITS = 10
+_KEPT = UnitaryGate, Amplitudes, Measure, Reset, Barrier, Delay
+
+
+class Step(NamedTuple):
+    """An operation on numbered qubits and clbits."""
+
+    operation: Operation
+    qubits: Sequence[int] = ()
+    clbits: Sequence[int] = ()
+
+
+def normal_form(circuit: QuantumCircuit) -> QuantumCircuit:
+    """The same circuit, with nothing in it that Qiskit's tools could read in two ways.
+
+    A `PauliEvolutionGate` becomes its product formula, a custom gate its definition, and a reset
+    of a qubit that is still 0 goes. Measurements, other resets, barriers and delays stay.
+
+    Parameters
+    ----------
+    circuit : QuantumCircuit
+        Any circuit without control flow.
+
+    Returns
+    -------
+    QuantumCircuit
+        Standard gates and `UnitaryGate`s, with the same global phase. It may be `circuit` itself.
+        A parameter that has no effect may be gone.
+
+    Examples
+    --------
+    >>> from qiskit import QuantumCircuit
+    >>> inner = QuantumCircuit(2, name="rzz")
+    >>> _ = inner.swap(0, 1)
+    >>> circuit = QuantumCircuit(2)
+    >>> _ = circuit.append(inner.to_gate(), [0, 1])
+    >>> dict(normal_form(circuit).count_ops())
+    {'swap': 1}
+    """
+    if all(_is_standard(one) and one.name != "global_phase" for one in circuit.data):
+        return circuit
+    return assembled(without_first_resets(steps(circuit)), circuit.num_qubits, circuit.num_clbits)
+
+
+def unitary_form(circuit: QuantumCircuit, what: str = "a gate") -> QuantumCircuit:
+    """The normal form of a circuit that must be unitary, without its barriers and delays."""
+    gates = _gates(without_first_resets(steps(circuit)), what)
+    return assembled(gates, circuit.num_qubits)
+
+
+def inverse(circuit: QuantumCircuit) -> QuantumCircuit:
+    """The inverse of a unitary normal form, in normal form and with the same labels."""
+    undone = QuantumCircuit(circuit.qubits, global_phase=-circuit.global_phase)
+    for instruction in reversed(circuit.data):
+        gate = instruction.operation.inverse()
+        if instruction.label is not None:
+            gate = gate.to_mutable()
+            gate.label = instruction.label
+        undone.append(gate, instruction.qubits, copy=False)
+    return normal_form(undone)
+
+
+def controlled(circuit: QuantumCircuit, controls: int, state: int) -> QuantumCircuit:
+    """A unitary normal form that acts only where some new first qubits hold `state`."""
+    single = len(circuit.data) == 1 and circuit.global_phase == 0
+    if single and circuit.data[0].qubits == tuple(circuit.qubits):
+        gate = circuit.data[0].operation  # so that X becomes CX, and no longer circuit
+    else:
+        gate = circuit.to_gate()
+    return unitary_form(alone(gate.control(controls, ctrl_state=state, annotated=False)))
+
+
+def powered(circuit: QuantumCircuit, power: float) -> QuantumCircuit:
+    """A unitary normal form to a whole power or, if it is fixed, to any."""
+    if power == int(power):
+        base = inverse(circuit) if power < 0 else circuit
+        once = list(steps(base))
+        repeats = range(abs(int(power)) if once else 0)
+        return assembled((step for _ in repeats for step in once), circuit.num_qubits)
+    if circuit.num_parameters or circuit.num_qubits > _MAX_POWER_QUBITS:
+        raise ValueError(
+            f"a gate to the power {power} must have no unbound parameters, and at most "
+            f"{_MAX_POWER_QUBITS} qubits; multiply its angle instead"
+        )
+    return matrix_circuit(Operator(circuit).power(power, assume_unitary=True).data)
+
+
+def steps(
+    circuit: QuantumCircuit,
+    qubits: Sequence[int] | None = None,
+    clbits: Sequence[int] | None = None,
+) -> Iterator[Step]:
+    """The normal operations and the control flow of a circuit that stands on these wires."""
+    wires = dict(zip(circuit.qubits, qubits or range(circuit.num_qubits), strict=True))
+    wires |= dict(zip(circuit.clbits, clbits or range(circuit.num_clbits), strict=True))
+    if circuit.global_phase != 0:
+        yield Step(GlobalPhaseGate(circuit.global_phase))
+    for instruction in circuit.data:
+        operation = instruction.operation
+        on = [wires[one] for one in instruction.qubits], [wires[one] for one in instruction.clbits]
+        kept = _is_standard(instruction) or isinstance(operation, _KEPT)
+        if kept or instruction.is_control_flow():
+            yield Step(operation, *on)
+        elif isinstance(operation, AnnotatedOperation):
+            yield from steps(_modified(operation), *on)
+        else:
+            yield from steps(_defined(operation), *on)
+
+
+def assembled(parts: Iterable[Step], qubits: int, clbits: int = 0) -> QuantumCircuit:
+    """The circuit of these steps."""
+    circuit, phase = QuantumCircuit(qubits, clbits), 0.0
+    for count, (operation, on, into) in enumerate(parts):
+        if count == MAX_GATES:
+            raise ValueError(f"the circuit has over {MAX_GATES:,} gates")
+        if isinstance(operation, GlobalPhaseGate):
+            phase += operation.params[0]
+        else:
+            circuit.append(operation, on, into, copy=False)
+    circuit.global_phase = phase
+    return circuit
+
+
+def without_first_resets(parts: Iterable[Step]) -> Iterator[Step]:
+    """The steps, less the resets of qubits that nothing has acted on."""
+    used: set[int] = set()
+    for step in parts:
+        if isinstance(step.operation, Reset) and used.isdisjoint(step.qubits):
+            continue
+        if not isinstance(step.operation, Barrier | Delay):
+            used.update(step.qubits)
+        yield step
+
+
+def _gates(parts: Iterable[Step], what: str) -> Iterator[Step]:
+    for step in parts:
+        if isinstance(step.operation, Gate):
+            yield step
+        elif not isinstance(step.operation, Barrier | Delay):
+            raise ValueError(f"{what} must be unitary, but this has a {step.operation.name!r}")
+
+
+def _is_standard(instruction: CircuitInstruction) -> bool:
+    return bool(instruction.is_standard_gate()) and instruction.name in STANDARD_GATES
+
+
+def _defined(operation: Operation) -> QuantumCircuit:
+    try:
+        return definition_of(operation)
+    except (CircuitError, TypeError) as error:
+        raise ValueError(f"Qiskit cannot define the gate {operation.name!r}: {error}") from error
+
+
+def _modified(operation: AnnotatedOperation) -> QuantumCircuit:
+    base = alone(operation.base_op)
+    circuit = assembled(_gates(steps(base), "a modified gate"), base.num_qubits)
+    for modifier in operation.modifiers:
+        if isinstance(modifier, InverseModifier):
+            circuit = inverse(circuit)
+        elif isinstance(modifier, ControlModifier):
+            circuit = controlled(circuit, modifier.num_ctrl_qubits, modifier.ctrl_state)
+        else:
+            circuit = powered(circuit, modifier.power)
+    return circuit

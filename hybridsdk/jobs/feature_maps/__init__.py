@@ -1,0 +1,57 @@
+"""Feature maps: the circuits that turn a row of data into a state."""
+
+import copy
+from typing import TypeAlias
+
+from qiskit import QuantumCircuit
+
+from hybridsdk.jobs.feature_maps.base import MAX_QUBITS, FeatureMap, encoding
+from hybridsdk.jobs.feature_maps.custom import CircuitMap
+from hybridsdk.jobs.feature_maps.library import (
+    AmplitudeMap,
+    CovariantMap,
+    HamiltonianMap,
+    ReuploadingMap,
+)
+from hybridsdk.jobs.feature_maps.pauli import PauliMap
+
+__all__ = [
+    "MAX_QUBITS",
+    "NAMED_MAPS",
+    "AmplitudeMap",
+    "CircuitMap",
+    "CovariantMap",
+    "FeatureMap",
+    "FeatureMapLike",
+    "HamiltonianMap",
+    "PauliMap",
+    "ReuploadingMap",
+    "as_feature_map",
+    "encoding",
+]
+
+NAMED_MAPS: dict[str, FeatureMap] = {
+    "zz": PauliMap(("Z", "ZZ")),
+    "z": PauliMap(("Z",)),
+    "amplitude": AmplitudeMap(),
+    "reuploading": ReuploadingMap(),
+    "covariant": CovariantMap(),
+    "hamiltonian": HamiltonianMap(),
+}
+
+FeatureMapLike: TypeAlias = "str | FeatureMap | QuantumCircuit"
+
+
+def as_feature_map(value: FeatureMapLike) -> FeatureMap:
+    """The map that a name or a circuit stands for. It is a copy, which `set_params` leaves be."""
+    if isinstance(value, str):
+        if value not in NAMED_MAPS:
+            raise ValueError(
+                f"unknown feature map {value!r}; the named ones are {', '.join(NAMED_MAPS)}"
+            )
+        return copy.copy(NAMED_MAPS[value])
+    if isinstance(value, FeatureMap):
+        return copy.copy(value)
+    if isinstance(value, QuantumCircuit):
+        return CircuitMap(value)
+    raise TypeError(f"a feature map is a name, a FeatureMap or a Qiskit circuit, got {value!r}")

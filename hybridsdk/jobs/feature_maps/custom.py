@@ -1,0 +1,142 @@
+"""A user's own circuit as a feature map."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter
+
+from hybridsdk.arrays import Floats
+from hybridsdk.jobs.circuits.normal_form import assembled, steps, unitary_form
+from hybridsdk.jobs.feature_maps.base import FeatureMap, angle_layer, encoding
+from hybridsdk.jobs.template import Template
+
+
+@dataclass(frozen=True, init=False)
+class CircuitMap(FeatureMap):
+    """A feature map made of a Qiskit circuit.
+
+    Parameters
+    ----------
+    circuit : QuantumCircuit
+        A unitary circuit, which may start by initialising its qubits. Features bind in the order
+        of `circuit.parameters`. A transpiled circuit loses the qubits that it leaves idle.
+    trainable : iterable of Parameter or str, default=()
+        The parameters that take trainable angles instead of features. With none, the trainable
+        angles are one RY on each qubit, in front of the circuit.
+    domain : (low, high), optional
+        The range that an estimator scales the features into. Each end is a number, or a number a
+        feature. By default it is the range in which every angle is real, such as -1 to 1 for
+        `arcsin(x)`.
+
+    Attributes
+    ----------
+    circuit : QuantumCircuit
+        The circuit as every backend runs it.
+
+    Examples
+    --------
+    >>> from qiskit.circuit import Parameter, QuantumCircuit
+    >>> from hybridsdk import CircuitMap
+    >>> circuit = QuantumCircuit(1)
+    >>> _ = circuit.ry(Parameter("x").arcsin(), 0)
+    >>> CircuitMap(circuit).bounds(1).ravel()
+    array([-1.,  1.])
+    """
+
+    template: Template
+    trainable: frozenset[str]
+    domain: tuple[tuple[float, ...], ...] | None
+
+    def __init__(
+        self,
+        circuit: QuantumCircuit,
+        trainable: Iterable[Parameter | str] = (),
+        domain: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> None:
+        if not isinstance(circuit, QuantumCircuit):
+            raise TypeError(f"circuit must be a Qiskit QuantumCircuit, got {circuit!r}")
+        single = isinstance(trainable, Parameter | str)
+        names = frozenset(map(str, [trainable] if single else trainable))
+        if unknown := names and names - {parameter.name for parameter in circuit.parameters}:
+            raise ValueError(f"the circuit has no parameters {sorted(unknown)}")
+        if not (features := circuit.num_parameters - len(names)):
+            raise ValueError("the circuit has no parameters to take the features")
+        vars(self).update(
+            template=Template(feature_circuit(circuit)),
+            trainable=names,
+            domain=None if domain is None else _checked_domain(domain, features),
+        )
+
+    @property
+    def circuit(self) -> QuantumCircuit:
+        return self.template.circuit.copy()
+
+    @property
+    def features(self) -> int:
+        return int(self.template.circuit.num_parameters) - len(self.trainable)
+
+    def qubit_count(self, features: int) -> int:
+        if features != self.features:
+            raise ValueError(f"the circuit takes {self.features} features, the data has {features}")
+        return int(self.template.circuit.num_qubits)
+
+    def angle_count(self, features: int) -> int:
+        return len(self.trainable) or self.qubit_count(features)
+
+    def bounds(self, features: int) -> Floats:
+        self.qubit_count(features)
+        if self.domain is not None:
+            return np.array(self.domain)
+        return encoding(self, features, bool(self.trainable)).domain.bounds()[:, :features]
+
+    def build(self, x: Sequence[Parameter], angles: Sequence[Parameter]) -> QuantumCircuit:
+        body = self.template.circuit
+        own = (angles or [0.0] * len(self.trainable)) if self.trainable else ()
+        order = sorted(body.parameters, key=lambda parameter: parameter.name in self.trainable)
+        bound = body.assign_parameters(dict(zip(order, [*x, *own], strict=True)))
+        return angle_layer(body.num_qubits, () if self.trainable else angles).compose(bound)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {"circuit": self.circuit, "trainable": sorted(self.trainable), "domain": self.domain}
+
+
+def feature_circuit(circuit: QuantumCircuit) -> QuantumCircuit:
+    """The normal form of a user's feature map, with all of its parameters and no idle qubits."""
+    normal = unitary_form(circuit, "a feature map")
+    if circuit.layout is not None:
+        normal = _without_idle_qubits(normal, circuit.layout.final_index_layout())
+    return keeping(normal, circuit.parameters)
+
+
+def keeping(circuit: QuantumCircuit, parameters: Iterable[Parameter]) -> QuantumCircuit:
+    """The circuit, with the parameters that it lacks added to its phase, which no kernel sees."""
+    used = set(circuit.parameters)
+    circuit.global_phase += sum(one for one in parameters if one not in used)
+    return circuit
+
+
+def _without_idle_qubits(circuit: QuantumCircuit, places: list[int]) -> QuantumCircuit:
+    """The qubits of the circuit that was transpiled come first, then any that routing used."""
+    parts = list(steps(circuit))
+    busy = {qubit for step in parts for qubit in step.qubits}
+    # A circuit that was as wide as the device before it was transpiled has idle qubits of its own.
+    kept = [*(one for one in places if one in busy), *sorted(busy.difference(places))] or [0]
+    index = {qubit: place for place, qubit in enumerate(kept)}
+    moved = (step._replace(qubits=[index[qubit] for qubit in step.qubits]) for step in parts)
+    return assembled(moved, len(kept))
+
+
+def _checked_domain(domain: Any, features: int) -> tuple[tuple[float, ...], ...]:
+    try:
+        low, high = (np.broadcast_to(np.asarray(end, dtype=float), features) for end in domain)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"domain must be (low, high), each a number or {features} numbers, got {domain!r}"
+        ) from None
+    if not (low < high).all():
+        raise ValueError(f"the domain's low end must be below its high end, got {domain!r}")
+    return tuple(low.tolist()), tuple(high.tolist())
