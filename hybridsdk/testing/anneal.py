@@ -25,13 +25,24 @@ _PAIRS = np.array([[-6, 2, 0, 0], [2, -3, 0, 0], [0, 0, -9, 1.5], [0, 0, 1.5, -5
 class AnnealSuite(QueueSuite):
     """Checks an `AnnealBackend` on QUBOs whose one local minimum is the global one.
 
-    Plain descent solves each from any start, so the best of the default reads must too.
+    Plain descent solves each from any start, so the best of the default reads must too. It checks
+    limits up to 100 variables and 2,000 reads, or 200 on a metered backend.
+
+    Examples
+    --------
+    >>> import pytest
+    >>> from hybridsdk.testing import AnnealSuite
+    >>> from hybridsdk_neal import NealBackend
+    >>> class TestMine(AnnealSuite):
+    ...     @pytest.fixture
+    ...     def backend(self):
+    ...         return NealBackend()
     """
 
     interface = AnnealBackend
     declares = AnnealCapabilities
 
-    def exercise(self, bench: Bench) -> None:
+    def _exercise(self, bench: Bench) -> None:
         _require_minimum(bench, _fields(_PATTERN[1:4]), _PATTERN[1:4], "three lone variables")
 
     def test_variable_order(self, bench: Bench) -> None:

@@ -11,7 +11,6 @@ import pytest
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.backends.requests import GateRequest, Request
 from hybridsdk.jobs.base import AnyResult, Job, Result
-from hybridsdk.jobs.usage import Stage
 from hybridsdk.scheduler.batching import Batcher
 from hybridsdk.scheduler.digest import digest
 from hybridsdk.scheduler.dispatch import JournalledSender
@@ -21,6 +20,7 @@ from hybridsdk.scheduler.routing import Route
 from hybridsdk.scheduler.runner import Sender
 from hybridsdk.scheduler.runs import Step
 from hybridsdk.scheduler.scheduler import Scheduler
+from hybridsdk.testing.billing import require_priced, require_sound_billing
 
 # Every test of one pytest run pays from one budget, in xdist's workers too.
 _ACCOUNT = os.environ.get("PYTEST_XDIST_TESTRUNUID") or uuid.uuid4().hex
@@ -39,6 +39,7 @@ class Bench(Scheduler):
     """
 
     def __init__(self, backend: Backend, settings: Mapping[str, Any], **overrides: Any) -> None:
+        require_sound_billing(backend)
         listed: dict[str, Any] = {backend.kind: backend}
         super().__init__(**listed, **settings, hardware=False, cache_bytes=0)
         self.backend: Any = backend
@@ -50,7 +51,7 @@ class Bench(Scheduler):
 
     def run(self, job: Job[AnyResult]) -> AnyResult:
         for stage in self.plan(job).stages:
-            _require_priced(stage)
+            require_priced(stage)
         # Under a key of its own, or an earlier version of the plugin's answers could be replayed.
         with self.resumable(uuid.uuid4):
             return super().run(job)
@@ -94,17 +95,9 @@ def _answer(sender: Sender[Any], request: Request) -> Any:
     answers: list[Callable[[], Any]] = []
     submissions = list(sender.batcher.split([request], answers, sender))
     for submission in submissions:
-        _require_priced(sender.estimate(submission.request))
+        require_priced(sender.estimate(submission.request))
     sender.deliver(iter(submissions))
     return answers[0]()
-
-
-def _require_priced(stage: Stage) -> None:
-    require(
-        not (stage.metered and stage.submissions) or stage.qpu_seconds > 0 or stage.cost > 0,
-        "it is metered, but its work takes no time and costs nothing, so no budget can limit it "
-        "and nothing was sent: give its Billing the seconds or the price of a submission or shot",
-    )
 
 
 def _state(request: Request) -> str:

@@ -19,12 +19,23 @@ _GAP = 0.01  # of an SVM dual: the most that its objective may be from the optim
 
 
 class SolverSuite(Suite):
-    """Checks a `ClassicalSolver` on each kind of problem that it declares."""
+    """Checks a `ClassicalSolver` on each kind of problem that it declares.
+
+    Examples
+    --------
+    >>> import pytest
+    >>> from hybridsdk.testing import SolverSuite
+    >>> from hybridsdk_scipy import ScipySolver
+    >>> class TestMine(SolverSuite):
+    ...     @pytest.fixture
+    ...     def backend(self):
+    ...         return ScipySolver()
+    """
 
     interface = ClassicalSolver
     declares = SolverCapabilities
 
-    def exercise(self, bench: Bench) -> None:
+    def _exercise(self, bench: Bench) -> None:
         for problem in _one_of_each(bench):
             _solve(bench, problem)
 

@@ -1,7 +1,6 @@
 """The checks that every kind of backend takes."""
 
 import contextlib
-import dataclasses
 import pickle
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -9,11 +8,11 @@ from typing import Any, ClassVar
 
 import pytest
 
-from hybridsdk.backends.capabilities import Billing, Capabilities
+from hybridsdk.backends.capabilities import Capabilities
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.errors import HybridError
-from hybridsdk.scheduler.checks import checked_amount
 from hybridsdk.testing.bench import Bench, require
+from hybridsdk.testing.billing import require_sound_billing
 
 
 class Suite:
@@ -24,11 +23,17 @@ class Suite:
 
     @pytest.fixture
     def settings(self) -> Mapping[str, Any]:
-        """Arguments of the suite's `Scheduler`, such as `max_cost`, `timeout` and `journal`."""
+        """A fixture that a subclass may replace, to set the suite's budget.
+
+        Returns
+        -------
+        dict
+            Arguments of the suite's `Scheduler`, such as `max_cost`, `timeout` and `journal`.
+        """
         return {}
 
-    @pytest.fixture
-    def bench(self, backend: Backend, settings: Mapping[str, Any]) -> Iterator[Bench]:
+    @pytest.fixture(name="bench")
+    def _bench(self, backend: Backend, settings: Mapping[str, Any]) -> Iterator[Bench]:
         require(
             isinstance(backend, self.interface),
             f"the `backend` fixture must return an instance of a {self.interface.__name__}, "
@@ -37,7 +42,7 @@ class Suite:
         with Bench(backend, settings) as bench:
             yield bench
 
-    def exercise(self, bench: Bench) -> None:
+    def _exercise(self, bench: Bench) -> None:
         """Send one small request, and judge its answer."""
         raise NotImplementedError
 
@@ -57,28 +62,21 @@ class Suite:
                 )
 
     def test_billing(self, bench: Bench) -> None:
-        billing = bench.backend.billing
-        require(isinstance(billing, Billing), f"`billing` is a {type(billing).__name__}")
-        for name, figure in dataclasses.asdict(billing).items():
-            checked_amount(bench.backend, name, figure)
-        require(
-            billing.metered or bench.backend.capabilities.simulated or not billing.cost(1, 1),
-            "it is a device with prices, but no budget limits it: set Billing(metered=True)",
-        )
+        require_sound_billing(bench.backend)
 
     def test_works_again_after_close(self, bench: Bench) -> None:
         bench.backend.capabilities  # noqa: B018  (which may connect)
         bench.backend.close()
-        self.exercise(bench)
+        self._exercise(bench)
 
     def test_serves_several_threads(self, bench: Bench) -> None:
         if bench.backend.billing.metered:
             pytest.skip("it is declared metered, and this would pay for one request many times")
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(self.exercise, [bench] * 4))
+            list(pool.map(self._exercise, [bench] * 4))
 
     def test_can_be_sent_to_a_worker_after_use(self, bench: Bench) -> None:
-        self.exercise(bench)
+        self._exercise(bench)
         # A backend may refuse on purpose, to keep credentials in its own process.
         with contextlib.suppress(HybridError):
             try:

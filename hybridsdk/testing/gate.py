@@ -35,17 +35,37 @@ _DEEPEST = 0.6  # the declared loss beyond which no signal of HHL's is left to c
 
 
 class GateSuite(QueueSuite):
-    """Checks a `GateBackend` against Qiskit's `Statevector`."""
+    """Checks a `GateBackend` against Qiskit's `Statevector`.
+
+    It checks limits up to 10 qubits, 320 rows and 20,000 shots, or 4,000 on a metered backend. A
+    noisy backend may return junk in the share of shots that the compiled circuit would lose at
+    three times the error rates of its `target`, up to 45%.
+
+    Attributes
+    ----------
+    shots : int, default=2000
+        The shots of each row whose outcome is random. More find smaller faults.
+    noise : float, default=0.2
+        The share of shots that may be junk, on a noisy backend that declares no error rates.
+
+    Examples
+    --------
+    >>> import pytest
+    >>> from hybridsdk.testing import GateSuite
+    >>> from hybridsdk_aer import AerBackend
+    >>> class TestMine(GateSuite):
+    ...     @pytest.fixture
+    ...     def backend(self):
+    ...         return AerBackend()
+    """
 
     interface = GateBackend
     declares = GateCapabilities
 
     shots: ClassVar[int] = 2000
-    """For each row whose outcome is random. More find smaller faults."""
     noise: ClassVar[float] = 0.2
-    """The share of shots that may be junk, on a `noisy` backend that declares no error rates."""
 
-    def exercise(self, bench: Bench) -> None:
+    def _exercise(self, bench: Bench) -> None:
         case = circuits.flips([[1, 0], [0, 0]]).measured()
         self._sample(bench, case, _FEW_SHOTS, "flipping qubit 0 in the first of two rows")
 

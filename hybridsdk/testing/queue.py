@@ -21,7 +21,7 @@ class QueueSuite(Suite):
 
     def test_sample_answers_without_the_queue(self, bench: Bench) -> None:
         _require_queue(bench)
-        self.exercise(bench.altered(queue=None))
+        self._exercise(bench.altered(queue=None))
 
     def test_queue_knows_its_jobs_in_a_later_process(self, bench: Bench) -> None:
         job, later = self._finished(bench), _reopened(bench.backend)
@@ -55,7 +55,7 @@ class QueueSuite(Suite):
         _require_queue(bench)
         watched = _Watched(bench.backend, cancelling=True)
         try:
-            self.exercise(bench.altered(queue=watched))  # the job may be too quick to cancel
+            self._exercise(bench.altered(queue=watched))  # the job may be too quick to cancel
         except HybridError:
             if watched.state != "cancelled":
                 raise
@@ -63,7 +63,7 @@ class QueueSuite(Suite):
     def _finished(self, bench: Bench) -> "_Job":
         _require_queue(bench)
         watched = _Watched(bench.backend)
-        self.exercise(bench.altered(queue=watched))
+        self._exercise(bench.altered(queue=watched))
         return next(iter(watched.jobs.values()))
 
 

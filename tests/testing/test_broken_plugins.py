@@ -206,7 +206,7 @@ class KeepsItsAnswerOnItself(Gates):
 
 @caught_by("test_billing", "metered=True")
 class ChargesUnmetered(Remote):
-    billing = plugin.Billing(price_per_execution=0.001)
+    billing = plugin.Billing(metered=False, price_per_execution=0.001)
 
 
 @caught_by("test_queue_knows_its_jobs_in_a_later_process", "paid for twice")

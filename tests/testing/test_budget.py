@@ -4,10 +4,10 @@ import contextlib
 
 import pytest
 
-from hybridsdk import BudgetExceeded, plugin
+from hybridsdk import HybridError, plugin
 from hybridsdk.testing import GateSuite
 from hybridsdk.testing.bench import Bench
-from tests.testing.plugins import JOBS, Remote, shots_paid
+from tests.testing.plugins import JOBS, Remote, declaring, shots_paid
 
 
 def run_suite(backend, settings):
@@ -18,7 +18,7 @@ def run_suite(backend, settings):
         try:
             with contextlib.suppress(pytest.skip.Exception):
                 getattr(GateSuite(), name)(Bench(backend(), settings))
-        except (BudgetExceeded, pytest.fail.Exception) as error:
+        except (HybridError, pytest.fail.Exception) as error:
             failures[name] = str(error)
     return failures
 
@@ -31,9 +31,19 @@ def test_all_checks_share_one_budget(limit):
     assert all("max_cost allows" in message for message in failures.values())
 
 
-def test_nothing_is_sent_to_a_metered_backend_that_names_no_price():
-    class Unpriced(Remote):
-        billing = plugin.Billing(metered=True)
-
-    assert "no budget can limit it" in run_suite(Unpriced, {})["test_sampled_kernel_job"]
+@pytest.mark.parametrize(
+    ("billing", "simulated", "fault"),
+    [
+        (plugin.Billing(metered=True), False, "no budget can limit it"),
+        (plugin.Billing(), False, "physical device"),
+        (plugin.Billing(metered=False, price_per_execution=0.001), False, "physical device"),
+        (plugin.Billing(metered=False, price_per_execution=0.001), True, "no rehearsal"),
+        (plugin.Billing(metered=True, price_per_execution=-1, price_per_submission=1), False, "-1"),
+        (plugin.Billing(metered=True, price_per_execution=float("nan")), False, "nan"),
+        ({"price_per_execution": 0.001}, False, "must be a Billing"),
+    ],
+)
+def test_nothing_is_sent_to_a_backend_whose_billing_is_wrong(billing, simulated, fault):
+    declared = {"billing": billing, "capabilities": declaring(Remote, simulated=simulated)}
+    assert fault in run_suite(type("Wrong", (Remote,), declared), {})["test_sampled_kernel_job"]
     assert not JOBS
