@@ -33,14 +33,28 @@ _LOCAL_QUBITS = 20
 
 
 class RigettiBackend(GateBackend):
-    """`rigetti` samples on a QVM server. `rigetti:local` needs none, and is exact."""
+    """Rigetti's simulators: a Quantum Virtual Machine (QVM) server, or pyQuil's own.
+
+    Parameters
+    ----------
+    target : {None, "local"}
+        By default it samples on a QVM server. ``"local"`` needs no server, and is exact.
+    **options
+        ``timeout`` and ``max_qubits``, which ``hybridsdk backends rigetti`` lists.
+
+    Examples
+    --------
+    >>> RigettiBackend("local").name
+    'rigetti:local'
+    """
 
     plugin = "rigetti"
     takes_target = True
 
     class Options(BackendOptions):
         timeout: float = Field(600.0, gt=0, description="seconds to wait for one row's shots")
-        max_qubits: int = Field(26, ge=1, description="what the server has the memory for")
+        # A QVM reruns the program for each shot, so 1,024 shots of 19 qubits outlast the timeout.
+        max_qubits: int = Field(18, ge=1, description="the widest circuit to send to the server")
 
     options: Options
 

@@ -1,5 +1,8 @@
 """Qiskit circuits as Quil text, in gates that a QVM runs without a compiler."""
 
+import sys
+from typing import SupportsFloat
+
 from qiskit import QuantumCircuit
 
 from hybridsdk.plugin import Unsuitable
@@ -16,10 +19,16 @@ def to_quil(circuit: QuantumCircuit) -> str:
     for instruction in circuit.data:
         name, qubits = instruction.name, " ".join(str(index[q]) for q in instruction.qubits)
         if name in GATES:
-            angle = "".join(f"({float(value)!r})" for value in instruction.params)
+            angle = "".join(f"({_angle(value)!r})" for value in instruction.params)
             lines.append(f"{GATES[name]}{angle} {qubits}")
         elif name == "measure":
             lines.append(f"MEASURE {qubits} {REGISTER}[{index[instruction.clbits[0]]}]")
         elif name != "barrier":
             raise Unsuitable(f"{name} has no translation to Quil; compile the circuit first")
     return "\n".join(lines) + "\n"
+
+
+def _angle(value: SupportsFloat) -> float:
+    """A QVM cannot read a number below the smallest normal double, so that becomes 0."""
+    angle = float(value)
+    return angle if abs(angle) >= sys.float_info.min else 0.0

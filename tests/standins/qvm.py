@@ -8,6 +8,8 @@
 Every request is a `POST /`, which is `ANY`. The first from a backend asks for the version.
 """
 
+import sys
+
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import get_standard_gate_name_mapping
@@ -73,6 +75,8 @@ class QvmStandIn(StandIn):
             if reads or gate is None or gate.modifiers or gate.name not in _GATES:
                 raise ValueError(f"cannot run {instruction.to_quil()}")
             angles = [angle.evaluate({}, {}).real for angle in gate.parameters]
+            if any(0 < abs(angle) < sys.float_info.min for angle in angles):
+                raise ValueError("floating-point underflow")
             qubits = [qubit.to_fixed() for qubit in gate.qubits]
             circuit.append(gates[_GATES[gate.name]].base_class(*angles), qubits)
 

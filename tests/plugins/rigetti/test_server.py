@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from hybridsdk import HybridError, Scheduler, list_backends
+from hybridsdk import HybridError, KernelJob, Scheduler, list_backends
 from hybridsdk.plugin import Unavailable, Unsuitable
 from hybridsdk_rigetti import RigettiBackend
 from tests.plugins.aer.circuits import ZZ_FIDELITY, flips, request, zz_pair
@@ -29,6 +29,16 @@ def test_shots_are_split_at_the_clients_limit(qvm):
     assert (plan.submissions, plan.executions) == (len(qvm.programs), qvm.executions) == (2, 70_000)
     with pytest.raises(Unsuitable, match="at most 65,535 shots"):
         RigettiBackend().sample(request(flips(), shots=70_000))
+
+
+def test_an_angle_too_small_for_the_server_is_sent_as_zero(qvm):
+    assert RigettiBackend().sample(request(flips(), [[5e-324]], shots=1)).tolist() == [[[1, 0, 0]]]
+
+
+def test_a_circuit_too_wide_to_finish_is_refused_at_once(qvm):
+    with pytest.raises(HybridError, match="18"):
+        Scheduler(gate="rigetti").run(KernelJob("zz", [[0.1] * 19], [[0.2] * 19]))
+    assert qvm.programs == []
 
 
 def test_a_server_that_is_down_is_named_promptly_and_harms_no_other_plugin(qvm):
