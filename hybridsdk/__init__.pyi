@@ -29,7 +29,9 @@ from .jobs.hhl import ToleranceMissed as ToleranceMissed
 from .jobs.hhl_observable import HHLObservableJob as HHLObservableJob
 from .jobs.kernel import ConcentratedKernel as ConcentratedKernel
 from .jobs.kernel import KernelJob as KernelJob
+from .jobs.qaoa import QAOA as QAOA
 from .jobs.qubo import QuboJob as QuboJob
+from .jobs.qubo_result import InfeasibleWarning as InfeasibleWarning
 from .jobs.tomography import TomographyJob as TomographyJob
 from .kernels.classical import LinearKernel as LinearKernel
 from .kernels.classical import RbfKernel as RbfKernel

@@ -16,6 +16,7 @@ from hybridsdk.backends.interfaces import (
     GateBackend,
     require_module,
 )
+from hybridsdk.backends.qaoa import QaoaShortcut
 from hybridsdk.backends.queue import Memo, Queue, Status
 from hybridsdk.backends.requests import QuboRequest, Reads, SampleRequest, Shortcut, StateRequest
 from hybridsdk.backends.shortcuts import ChainShortcut, Clock, HHLShortcut
@@ -30,10 +31,11 @@ from hybridsdk.jit import jit
 from hybridsdk.jobs.circuits.normal_form import normal_form
 from hybridsdk.jobs.classical import LinearSystem, Minimization, Problem, Solution, SvmDual
 from hybridsdk.jobs.gram import DenseGram, FactoredGram
+from hybridsdk.jobs.integer_program import IntegerProgram
 from hybridsdk.jobs.qubo import QuboJob, QuboMatrix
 from hybridsdk.jobs.template import Template
 from hybridsdk.seeds import derive_seed, fresh_seed, mix
-from hybridsdk.threads import ForkSafeLock, after_fork, spans, thread_count, thread_map
+from hybridsdk.threads import ForkSafeLock, after_fork, serial_blas, spans, thread_count, thread_map
 
 __all__ = [
     "AnnealBackend",
@@ -55,10 +57,12 @@ __all__ = [
     "HHLShortcut",
     "HybridError",
     "Indices",
+    "IntegerProgram",
     "LinearSystem",
     "Memo",
     "Minimization",
     "Problem",
+    "QaoaShortcut",
     "QuboJob",
     "QuboMatrix",
     "QuboRequest",
@@ -85,6 +89,7 @@ __all__ = [
     "mix",
     "normal_form",
     "require_module",
+    "serial_blas",
     "spans",
     "split_measurements",
     "thread_count",

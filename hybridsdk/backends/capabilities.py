@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hybridsdk.jobs.classical import Problem
+from hybridsdk.jobs.qubo import QuboJob
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +82,8 @@ class AnnealCapabilities(Capabilities):
 class SolverCapabilities(Capabilities):
     """The kinds of problem that a classical solver takes."""
 
-    problems: tuple[type[Problem], ...]
+    problems: tuple[type[Problem | QuboJob], ...]
     max_dense_rows: int | None = None
     """For a solver that needs a kernel matrix whole: the most rows it expands a factor to."""
+    exact_only: bool = False
+    """Whether it takes a `QuboJob` only if the job's method is "exact", since proofs are slow."""

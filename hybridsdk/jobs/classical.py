@@ -13,10 +13,22 @@ from hybridsdk.jobs.gram import Gram
 
 @dataclass(frozen=True, eq=False)
 class Solution(Result):
-    """The point that a classical solver reached."""
+    """The point that a classical solver reached.
+
+    Attributes
+    ----------
+    x : ndarray
+        The point, in the problem's `shape`.
+    converged : bool
+        False if a limit on time or steps ended the search.
+    bound : float or None
+        For a QUBO or an integer program: a proven lower bound on the objective. A result is
+        called optimal only if its bound equals the objective at `x`.
+    """
 
     x: Floats
     converged: bool = True
+    bound: float | None = None
 
 
 class Problem(Job[Solution]):

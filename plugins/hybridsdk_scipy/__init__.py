@@ -1,4 +1,4 @@
-"""SciPy as a classical solver: minimisation, linear systems and the SVM dual."""
+"""SciPy as a classical solver: minimisation, linear systems, the SVM dual and exact QUBOs."""
 
 from typing import Literal
 
@@ -10,14 +10,17 @@ from hybridsdk.plugin import (
     BackendOptions,
     ClassicalSolver,
     Floats,
+    IntegerProgram,
     LinearSystem,
     Minimization,
     Problem,
+    QuboJob,
     Solution,
     SolverCapabilities,
     SvmDual,
 )
 from hybridsdk_scipy.dual import solve_dual
+from hybridsdk_scipy.exact import solve_program, solve_qubo
 
 
 class ScipySolver(ClassicalSolver):
@@ -27,9 +30,15 @@ class ScipySolver(ClassicalSolver):
         method: Literal["COBYLA", "COBYQA"] = Field("COBYLA", description="for minimisation")
 
     options: Options
-    capabilities = SolverCapabilities(problems=(Minimization, LinearSystem, SvmDual))
+    capabilities = SolverCapabilities(
+        problems=(Minimization, LinearSystem, SvmDual, QuboJob, IntegerProgram), exact_only=True
+    )
 
-    def solve(self, problem: Problem) -> Solution:
+    def solve(self, problem: Problem | QuboJob) -> Solution:
+        if isinstance(problem, QuboJob):
+            return solve_qubo(problem)
+        if isinstance(problem, IntegerProgram):
+            return solve_program(problem)
         if isinstance(problem, Minimization):
             return _minimize(problem, self.options.method)
         if isinstance(problem, LinearSystem):

@@ -303,6 +303,24 @@ class WidensTheTube(ScipySolver):
         return super().solve(problem.replace(epsilon=4 * problem.epsilon))
 
 
+@caught_by("test_qubo", "twice its entry", "dense")
+class ReadsOneTriangle(ScipySolver):
+    def solve(self, problem):
+        return plugin.Solution(super().solve(plugin.QuboJob(np.triu(problem.matrix))).x)
+
+
+@caught_by("test_qubo", "no lower bound", "sparse")
+class OverstatesItsBound(ScipySolver):
+    def solve(self, problem):
+        return replace(super().solve(problem), bound=0.0)
+
+
+@caught_by("test_integer_program", "may be negative")
+class KeepsUnknownsPositive(ScipySolver):
+    def solve(self, problem):
+        return super().solve(problem.replace(lower=problem.lower.clip(0)))
+
+
 @pytest.mark.parametrize(("backend", "check", "arguments", "message"), BROKEN)
 def test_the_fault_is_caught(backend, check, arguments, message):
     with pytest.raises((pytest.fail.Exception, HybridError), match=message):

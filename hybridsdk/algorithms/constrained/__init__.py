@@ -1,0 +1,1 @@
+"""Solves constrained models by rounds of penalised QUBOs."""
