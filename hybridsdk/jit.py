@@ -14,6 +14,16 @@ def jit(function: Function) -> Function:
     Numba's own `parallel=True` kills forked children under OpenMP and aborts under threads.
     With `fastmath`, freshly compiled code rounds differently from the same code once cached, so a
     seed would not fix a result.
+
+    Parameters
+    ----------
+    function : callable
+        A function that Numba's `njit` can compile.
+
+    Returns
+    -------
+    callable
+        The function, which is compiled when it is first called.
     """
     compile_ = numba.njit(nogil=True, cache=True, error_model="numpy")
     return cast("Function", compile_(function))

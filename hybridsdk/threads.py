@@ -19,7 +19,13 @@ _alone = contextvars.ContextVar("alone", default=False)
 
 
 def thread_count() -> int:
-    """Threads to compute on: one for each core, or as `OMP_NUM_THREADS` says."""
+    """Threads to compute on: one for each core, or as `OMP_NUM_THREADS` says.
+
+    Returns
+    -------
+    int
+        The number of threads that `thread_map` uses here.
+    """
     return 1 if _alone.get() else _cores()
 
 
@@ -38,7 +44,13 @@ def _pool() -> ThreadPoolExecutor:
 
 
 def after_fork(reset: Callable[[], object]) -> None:
-    """Call `reset` in every forked child, which inherits locks and pools but no threads."""
+    """Call `reset` in every forked child, which inherits locks and pools but no threads.
+
+    Parameters
+    ----------
+    reset : callable
+        A function of no arguments.
+    """
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=reset)
 
@@ -109,7 +121,26 @@ def one_thread() -> Iterator[None]:
 
 
 def thread_map(function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
-    """`[function(item) for item in items]` on all threads. It pays if `function` frees the GIL."""
+    """`[function(item) for item in items]` on all threads. It pays if `function` frees the GIL.
+
+    Parameters
+    ----------
+    function : callable
+        A function of one item.
+    items : sequence
+        The items.
+
+    Returns
+    -------
+    list
+        The outputs, in the order of the items.
+
+    Examples
+    --------
+    >>> from hybridsdk.plugin import thread_map
+    >>> thread_map(abs, [-1, 2, -3])
+    [1, 2, 3]
+    """
     helpers = min(thread_count(), len(items)) - 1
     if helpers < 1:
         return [function(item) for item in items]
@@ -136,5 +167,24 @@ def thread_map(function: Callable[[Item], Output], items: Sequence[Item]) -> lis
 
 
 def spans(length: int, size: int) -> list[slice]:
-    """Consecutive slices of at most `size` that cover `range(length)`."""
+    """Consecutive slices of at most `size` that cover `range(length)`.
+
+    Parameters
+    ----------
+    length : int
+        The number of items.
+    size : int
+        The most items in a slice.
+
+    Returns
+    -------
+    list of slice
+        The slices, of which only the last can be short.
+
+    Examples
+    --------
+    >>> from hybridsdk.plugin import spans
+    >>> spans(5, 3)
+    [slice(0, 3, None), slice(3, 5, None)]
+    """
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]

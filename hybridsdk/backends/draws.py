@@ -7,7 +7,20 @@ from hybridsdk.arrays import Bits, Floats, Seeds
 
 
 def split_measurements(circuit: QuantumCircuit) -> tuple[QuantumCircuit, dict[int, int]]:
-    """The circuit without its final measurements, and the qubit that each clbit reads."""
+    """Take the final measurements off a circuit.
+
+    Parameters
+    ----------
+    circuit : QuantumCircuit
+        A circuit whose measurements all come at its end.
+
+    Returns
+    -------
+    body : QuantumCircuit
+        The circuit without measurements and barriers.
+    readout : dict
+        The qubit that each clbit reads.
+    """
     body = circuit.copy_empty_like()
     readout: dict[int, int] = {}
     measured = set()
@@ -26,9 +39,25 @@ def split_measurements(circuit: QuantumCircuit) -> tuple[QuantumCircuit, dict[in
 def draw_bits(
     probabilities: Floats, readout: dict[int, int], clbits: int, shots: int, seeds: Seeds
 ) -> Bits:
-    """Bits shaped (rows, shots, clbits), from each row's distribution over outcomes.
+    """Draw seeded shots from each row's distribution over outcomes.
 
-    `readout` says which bit of an outcome each clbit holds. Other clbits stay 0.
+    Parameters
+    ----------
+    probabilities : ndarray of shape (rows, outcomes)
+        The chance of each outcome. Qubit 0 is the lowest bit of an index.
+    readout : dict
+        The qubit that each clbit reads. Other clbits stay 0.
+    clbits : int
+        The number of clbits.
+    shots : int
+        The shots of each row.
+    seeds : ndarray of uint64
+        A seed for each row.
+
+    Returns
+    -------
+    ndarray of shape (rows, shots, clbits)
+        The bits, as `GateBackend.sample` returns them.
     """
     bits = np.zeros((len(seeds), shots, clbits), dtype=np.uint8)
     outcomes = np.empty((len(seeds), shots), dtype=np.min_scalar_type(probabilities.shape[1]))
