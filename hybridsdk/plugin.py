@@ -18,7 +18,15 @@ from hybridsdk.backends.interfaces import (
 )
 from hybridsdk.backends.qaoa import QaoaShortcut
 from hybridsdk.backends.queue import Memo, Queue, Status
-from hybridsdk.backends.requests import QuboRequest, Reads, SampleRequest, Shortcut, StateRequest
+from hybridsdk.backends.requests import (
+    QuboRequest,
+    Reads,
+    SampleRequest,
+    SearchRequest,
+    Shortcut,
+    StateRequest,
+)
+from hybridsdk.backends.search import Search
 from hybridsdk.backends.shortcuts import ChainShortcut, Clock, HHLShortcut
 from hybridsdk.errors import (
     ConfigurationError,
@@ -32,7 +40,7 @@ from hybridsdk.jobs.circuits.normal_form import normal_form
 from hybridsdk.jobs.classical import LinearSystem, Minimization, Problem, Solution, SvmDual
 from hybridsdk.jobs.gram import DenseGram, FactoredGram
 from hybridsdk.jobs.integer_program import IntegerProgram
-from hybridsdk.jobs.qubo import QuboJob, QuboMatrix
+from hybridsdk.jobs.qubo import QuboJob, QuboMatrix, qubo_energies
 from hybridsdk.jobs.template import Template
 from hybridsdk.seeds import derive_seed, fresh_seed, mix
 from hybridsdk.threads import ForkSafeLock, after_fork, serial_blas, spans, thread_count, thread_map
@@ -69,6 +77,8 @@ __all__ = [
     "Queue",
     "Reads",
     "SampleRequest",
+    "Search",
+    "SearchRequest",
     "Seeds",
     "Shortcut",
     "Solution",
@@ -88,6 +98,7 @@ __all__ = [
     "jit",
     "mix",
     "normal_form",
+    "qubo_energies",
     "require_module",
     "serial_blas",
     "spans",

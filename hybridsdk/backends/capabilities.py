@@ -74,6 +74,8 @@ class AnnealCapabilities(Capabilities):
     max_reads: int | None = None
     reads_a_task: int | None = None
     """For a simulator that is safe in threads: the reads to run as one of several tasks at once."""
+    searches: bool = False
+    """Whether `sample` takes a `SearchRequest`. Other annealers are searched in plain rounds."""
     advice: str = ""
     """What to do about a QUBO that is too large, for the error that refuses it."""
 

@@ -103,6 +103,35 @@ class QuboRequest:
         )
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SearchRequest(QuboRequest):
+    """Asks an annealer that declares `searches` for the best `reads` samples that it can find.
+
+    Attributes
+    ----------
+    time_limit : float or None
+        The seconds to search for. Without them, the annealer makes one round of reads.
+    target : float or None
+        A value of x'Qx + `offset` at which to stop early.
+    offset : float
+        The constant term of the user's model.
+    initial : ndarray of shape (variables,) or None
+        Bits to start from. The best read must be no worse.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from hybridsdk.plugin import SearchRequest
+    >>> SearchRequest(np.eye(3), reads=10, seed=0, time_limit=2.0).variables
+    3
+    """
+
+    time_limit: float | None = None
+    target: float | None = None
+    offset: float = 0.0
+    initial: Bits | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Reads:
     """An annealer's answer: bits shaped (reads, variables), in the request's order."""
@@ -110,6 +139,8 @@ class Reads:
     bits: Bits
     chain_breaks: Floats | None = None
     """The fraction of broken chains in each read, if the backend embeds."""
+    interrupted: bool = False
+    """Whether Ctrl-C cut a search short."""
 
     @classmethod
     def from_sampleset(cls, sampleset: Any) -> "Reads":

@@ -1,4 +1,4 @@
-"""The annealer as a backend: picks a route, and spreads the reads over threads."""
+"""The annealer as a backend. It picks a route, and then makes plain reads or searches."""
 
 import math
 
@@ -9,22 +9,22 @@ from hybridsdk.plugin import (
     AnnealBackend,
     AnnealCapabilities,
     BackendOptions,
-    Bits,
-    Floats,
     QuboMatrix,
     QuboRequest,
     Reads,
-    Seeds,
-    thread_map,
+    Search,
+    SearchRequest,
 )
 from hybridsdk_native.anneal.dense import DenseRoute
+from hybridsdk_native.anneal.integer import IntegerRoute
+from hybridsdk_native.anneal.reads import anneal
 from hybridsdk_native.anneal.route import Route
-from hybridsdk_native.anneal.schedule import plan_schedule
+from hybridsdk_native.anneal.search import run_search
 from hybridsdk_native.anneal.sparse import SparseRoute
+from hybridsdk_native.anneal.tables import common_unit
 
-_STAGE_SECONDS = 0.05  # compiled code cannot hear Ctrl-C, so it returns this often
-_THREAD_SECONDS = 2e-4  # less work than this is over before another thread has woken
-_DESCENT_SWEEPS = 30  # a descent takes about as long as this many sweeps
+# Plain reads of a smaller problem are over too soon to be worth compiling the integer route.
+_FEWEST_INTEGER_VARIABLES = 256
 
 
 class NativeAnnealer(AnnealBackend):
@@ -36,18 +36,44 @@ class NativeAnnealer(AnnealBackend):
         )
 
     options: Options
-    capabilities = AnnealCapabilities(default_reads=32, reads_a_task=64)
+    capabilities = AnnealCapabilities(default_reads=32, reads_a_task=64, searches=True)
 
     def sample(self, request: QuboRequest) -> Reads:
         if not request.variables:
             return Reads(np.zeros((request.reads, 0), np.uint8))
-        route = pick_route(request.matrix, request.reads)
         sweeps = request.sweeps or self.options.sweeps
-        return Reads(anneal(route, request.variables, request.reads, sweeps, request.seed))
+        if isinstance(request, SearchRequest):
+            return _search(request, sweeps)
+        route = pick_route(request.matrix, request.reads)
+        return Reads(anneal(route, request.reads, sweeps, request.seed))
 
 
 def pick_route(matrix: QuboMatrix, reads: int) -> Route:
-    """The faster route for this many reads, however the matrix is stored."""
+    """The fastest route for this many independent reads, however the matrix is stored."""
+    if _dense_is_faster(matrix, reads):
+        return DenseRoute(matrix)
+    sparse = SparseRoute(matrix)
+    large = reads > sparse.group and matrix.shape[0] >= _FEWEST_INTEGER_VARIABLES
+    if large and (unit := common_unit(sparse.rows)):
+        return IntegerRoute(sparse, unit, reads)
+    return sparse
+
+
+def _search(request: SearchRequest, sweeps: int | None) -> Reads:
+    search = Search(request)
+    route: Route
+    route = sparse = SparseRoute(request.matrix)
+    if unit := common_unit(sparse.rows):
+        route = IntegerRoute(sparse, unit, sparse.group)
+    elif _dense_is_faster(request.matrix, 2 * sparse.population):
+        route = DenseRoute(request.matrix)
+    run_search(route, sparse.rows, search, sweeps)
+    # A search that ends at once has too few reads, so they repeat.
+    bits = np.resize(search.bits, (request.reads, request.variables))
+    return Reads(bits, interrupted=search.interrupted)
+
+
+def _dense_is_faster(matrix: QuboMatrix, reads: int) -> bool:
     size = matrix.shape[0]
     if isinstance(matrix, np.ndarray):
         rows = matrix[:: size // 32 + 1]  # counting them all can take longer than annealing
@@ -57,39 +83,4 @@ def pick_route(matrix: QuboMatrix, reads: int) -> Route:
     # One group keeps only one thread busy, and so costs as much as two.
     groups = max(math.ceil(reads / SparseRoute.group), 2)
     faster = reads * DenseRoute.estimate(size) < groups * SparseRoute.estimate(size, entries)
-    if faster and size**2 < 10 * entries:
-        return DenseRoute(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
-    return SparseRoute(matrix)
-
-
-def anneal(route: Route, variables: int, reads: int, sweeps: int | None, seed: int) -> Bits:
-    """Every random number is tied to a group of reads, so threads cannot change the result."""
-    random = np.random.default_rng(seed)
-    shape = math.ceil(max(reads, 2) / route.group), route.group, variables
-    groups = random.integers(2, size=shape, dtype=np.uint8)
-    bits = groups.reshape(-1, variables)
-
-    # The first two reads begin as the local minima that set the schedule.
-    costs = [route.quench(group) for group in groups[: math.ceil(2 / route.group)]]
-    schedule = plan_schedule(costs[0], bits[0] != bits[1], sweeps)
-
-    groups = groups[: math.ceil(reads / route.group)]
-    left = schedule.sweeps
-    for temperatures in schedule.stages(math.ceil(_STAGE_SECONDS / route.sweep_seconds)):
-        left -= len(temperatures)
-        seeds = random.bit_generator.random_raw(len(groups))
-        _run_stage(route, groups, temperatures, seeds, descend=not left)
-    return bits[:reads]
-
-
-def _run_stage(
-    route: Route, groups: Bits, temperatures: Floats, seeds: Seeds, descend: bool
-) -> None:
-    def run(index: int) -> None:
-        route.sweep(groups[index], temperatures, seeds[index], descend)
-
-    if len(groups) * (len(temperatures) + _DESCENT_SWEEPS) * route.sweep_seconds > _THREAD_SECONDS:
-        thread_map(run, range(len(groups)))
-    else:
-        for index in range(len(groups)):
-            run(index)
+    return bool(faster and size**2 < 10 * entries)

@@ -2,31 +2,32 @@
 
 import numpy as np
 
-from hybridsdk.plugin import Bits, Floats, jit
+from hybridsdk.plugin import Bits, Floats, QuboMatrix, jit
 from hybridsdk_native.anneal.noise import THRESHOLDS, draw
-from hybridsdk_native.anneal.route import MAX_PASSES, QUENCH, SHRINK, plain
-from hybridsdk_native.anneal.vectors import LANES, aligned, below, first_lane, load, store
+from hybridsdk_native.anneal.route import MAX_PASSES, QUENCH, SHRINK, Route, plain
+from hybridsdk_native.vectors import LANES, aligned, below, first_lane, load, store
 
 
-class DenseRoute:
+class DenseRoute(Route):
     """Works on the caller's matrix as it is: a copy would take longer than a short anneal."""
 
-    group = 1
+    matrix: Floats
+    group, population = 1, 16
 
-    def __init__(self, matrix: Floats) -> None:
-        self._matrix = plain(matrix)
-        self.sweep_seconds = self.estimate(len(matrix))
+    def __init__(self, matrix: QuboMatrix) -> None:
+        self.matrix = plain(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
+        self.sweep_seconds = self.estimate(len(self.matrix))
 
     @staticmethod
     def estimate(variables: int) -> float:
         return 1e-11 * variables * (variables + 170)
 
     def quench(self, bits: Bits) -> Floats:
-        costs = _anneal(self._matrix, bits[0], QUENCH, THRESHOLDS, np.uint64(0), 0)
-        return costs * (costs > 1e-11 * np.abs(self._matrix.diagonal()))
+        costs = _anneal(self.matrix, bits[0], QUENCH, THRESHOLDS, np.uint64(0), 0)
+        return costs * (costs > 1e-11 * np.abs(self.matrix.diagonal()))
 
     def sweep(self, bits: Bits, temperatures: Floats, seed: np.uint64, descend: bool) -> None:
-        _anneal(self._matrix, bits[0], temperatures, THRESHOLDS, seed, descend * MAX_PASSES)
+        _anneal(self.matrix, bits[0], temperatures, THRESHOLDS, seed, descend * MAX_PASSES)
 
 
 @jit

@@ -3,14 +3,15 @@
 import numpy as np
 
 from hybridsdk.plugin import jit
-from hybridsdk_native.anneal.vectors import LANES
+from hybridsdk_native.vectors import INTEGER_LANES
 
 _PLACE_BITS = 11
-_SIZE = 2**_PLACE_BITS + LANES
+_SIZE = 2**_PLACE_BITS + INTEGER_LANES
 
 # Metropolis accepts a flip that costs less than the temperature times an exponential variate.
 # A vector of those is read from a random place in this table, which fits the first-level cache.
 THRESHOLDS = np.random.default_rng(0).permutation(-np.log((np.arange(_SIZE) + 0.5) / _SIZE))
+SINGLE_THRESHOLDS = THRESHOLDS.astype(np.float32)
 
 
 @jit

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridsdk.plugin import Floats
+from hybridsdk.plugin import Bits, Floats
+from hybridsdk_native.anneal.route import Route
 
 _LEG_RATIO = 40
 _FEWEST_SWEEPS, _MOST_SWEEPS = 50, 250  # unless the caller sets them
@@ -25,16 +26,24 @@ class Schedule:
     cold: float
     sweeps: int
 
+    def temperatures(self, shares: Floats) -> Floats:
+        """The temperature after each of these shares of the cooling, from 0 to 1."""
+        legs = _legs(self.hot, self.cold)
+        ends = [leg / legs for leg in range(legs + 1)]
+        temperatures = [self.hot ** (1 - end) * self.cold**end for end in ends]
+        return np.asarray(np.interp(shares, ends, temperatures))
+
     def stages(self, longest: int) -> Iterator[Floats]:
         """Every sweep's temperature, in runs of at most `longest`."""
-        legs = min(_legs(self.hot, self.cold), self.sweeps)
-        for leg in range(legs):
-            shares = leg / legs, (leg + 1) / legs
-            top, bottom = (self.hot ** (1 - share) * self.cold**share for share in shares)
-            count = (self.sweeps + leg) // legs
-            for done in range(0, count, longest):
-                steps = np.arange(done + 1, min(done + longest, count) + 1)
-                yield top + (bottom - top) / count * steps
+        for done in range(0, self.sweeps, longest):
+            steps = np.arange(done + 1, min(done + longest, self.sweeps) + 1)
+            yield self.temperatures(steps / self.sweeps)
+
+
+def probe(route: Route, bits: Bits, sweeps: int | None) -> tuple[Floats, Schedule]:
+    """Quench two reads or more. Returns the costs of the first one's flips, and a schedule."""
+    costs = [route.quench(group) for group in route.groups(bits)]
+    return costs[0], plan_schedule(costs[0], bits[0] != bits[1], sweeps)
 
 
 def plan_schedule(costs: Floats, disputed: NDArray[np.bool_], sweeps: int | None) -> Schedule:

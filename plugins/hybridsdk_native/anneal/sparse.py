@@ -6,13 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridsdk.plugin import Bits, Floats, QuboMatrix, jit
-from hybridsdk_native.anneal.noise import THRESHOLDS, draw
-from hybridsdk_native.anneal.route import MAX_PASSES, QUENCH, SHRINK, plain
-from hybridsdk_native.anneal.vectors import LANES, aligned, below, load, only, store
+from hybridsdk_native.anneal.noise import SINGLE_THRESHOLDS, draw
+from hybridsdk_native.anneal.route import MAX_PASSES, QUENCH, SHRINK, Route, plain
+from hybridsdk_native.vectors import LANES, aligned, below, load, only, store
 
 Reals: TypeAlias = NDArray[Any]
-
-_THRESHOLDS = THRESHOLDS.astype(np.float32)
 
 
 class Rows(NamedTuple):
@@ -23,17 +21,17 @@ class Rows(NamedTuple):
     weights: Reals
 
 
-class SparseRoute:
+class SparseRoute(Route):
     """Sweeps in single precision, for speed, and descends in double."""
 
-    group = LANES
+    group, population = LANES, 2 * LANES
 
     def __init__(self, matrix: QuboMatrix) -> None:
-        self._exact = _rows(matrix)
-        weights = self._exact.weights
-        largest = max(weights.max(initial=0), -weights.min(initial=0)) or 1
-        scaled = np.divide(weights, largest, out=np.empty(len(weights), np.float32))
-        self._rough = self._exact._replace(weights=scaled)
+        self.matrix, self.rows = matrix, sparse_rows(matrix)
+        weights = self.rows.weights
+        self.scale = max(weights.max(initial=0), -weights.min(initial=0)) or 1
+        scaled = np.divide(weights, self.scale, out=np.empty(len(weights), np.float32))
+        self._rough = self.rows._replace(weights=scaled)
         self.sweep_seconds = self.estimate(matrix.shape[0], len(weights))
 
     @staticmethod
@@ -41,15 +39,19 @@ class SparseRoute:
         return 2.9e-10 * (entries + 20 * variables)
 
     def quench(self, bits: Bits) -> Floats:
-        return _sweep(self._rough, bits, QUENCH, _THRESHOLDS, np.uint64(0))
+        return _sweep(self._rough, bits, QUENCH, SINGLE_THRESHOLDS, np.uint64(0))
 
     def sweep(self, bits: Bits, temperatures: Floats, seed: np.uint64, descend: bool) -> None:
-        _sweep(self._rough, bits, temperatures, _THRESHOLDS, seed)
+        _sweep(self._rough, bits, temperatures, SINGLE_THRESHOLDS, seed)
         if descend:
-            _descend(self._exact, bits)
+            self.descend(bits)
+
+    def descend(self, bits: Bits) -> None:
+        _descend(self.rows, bits)
 
 
-def _rows(matrix: QuboMatrix) -> Rows:
+def sparse_rows(matrix: QuboMatrix) -> Rows:
+    """A matrix in the form that compiled code takes, however it is stored."""
     if isinstance(matrix, np.ndarray):
         return _compress(plain(matrix))
     weights = np.require(matrix.data, float, ["C", "W"])

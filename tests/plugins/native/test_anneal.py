@@ -13,6 +13,7 @@ from scipy import linalg, sparse
 from hybridsdk import HybridError, QuboJob, Scheduler
 from hybridsdk.plugin import QuboRequest
 from hybridsdk_native.anneal import NativeAnnealer, backend
+from hybridsdk_native.anneal import reads as native_reads
 from hybridsdk_native.anneal.dense import DenseRoute
 from hybridsdk_native.anneal.schedule import Schedule, plan_schedule
 from hybridsdk_native.anneal.sparse import SparseRoute
@@ -40,7 +41,7 @@ def lowest_energy(Q):
 
 
 def anneal(route, Q, reads=32, sweeps=None, seed=0):
-    return backend.anneal(route(Q), len(Q), reads, sweeps, seed)
+    return native_reads.anneal(route(Q), reads, sweeps, seed)
 
 
 def sample(Q, reads, sweeps=5, seed=0):
@@ -152,7 +153,9 @@ def test_a_seed_fixes_the_reads_however_threads_share_them(route, monkeypatch):
     threaded = anneal(route, Q, 40, 3)
     assert len(np.unique(threaded, axis=0)) > 20
     assert not np.array_equal(threaded, anneal(route, Q, 40, 3, seed=1))
-    monkeypatch.setattr(backend, "thread_map", lambda run, items: [run(i) for i in items[::-1]])
+    monkeypatch.setattr(
+        native_reads, "thread_map", lambda run, items: [run(i) for i in items[::-1]]
+    )
     assert np.array_equal(threaded, anneal(route, Q, 40, 3))
 
 

@@ -1,7 +1,8 @@
-"""Vectors of 16 floats for compiled code, which LLVM maps onto the processor's own registers.
+"""Vectors of 16 floats or 64 integers for compiled code.
 
-Its loop vectoriser cannot find the first flip to accept, and on rows this short it spends longer
-on overlap checks than on sums. Vectors add and multiply with each other and with numbers.
+LLVM maps them onto the processor's own registers, whatever their width. Its loop vectoriser cannot
+find the first flip to accept, and on rows this short it spends longer on overlap checks than on
+sums. Vectors combine with each other and with numbers by Python's operators. Integers wrap round.
 """
 
 import operator
@@ -18,6 +19,7 @@ from numpy.typing import NDArray
 from hybridsdk.plugin import jit
 
 LANES = 16
+INTEGER_LANES = 64
 _MASK = ir.VectorType(ir.IntType(1), LANES)
 
 # Typed for the checker: Numba declares no types for these.
@@ -28,6 +30,7 @@ lower_builtin: Callable[..., Callable[[Any], Any]] = extending.lower_builtin
 class Vector(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
+        self.lanes = INTEGER_LANES if isinstance(dtype, types.Integer) else LANES
         super().__init__(f"Vector({dtype})")
 
 
@@ -35,7 +38,7 @@ class Vector(types.Type):
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         number = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(number, LANES))  # type: ignore[no-untyped-call]
+        super().__init__(manager, vector, ir.VectorType(number, vector.lanes))  # type: ignore[no-untyped-call]
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
@@ -45,10 +48,10 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, vector: Vector) 
     empty = context.get_value_type(vector)(None)
     number = context.cast(builder, value, given, vector.dtype)
     first = builder.insert_element(empty, number, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, LANES)(None))
+    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, vector.lanes)(None))
 
 
-def _define(operation: Any, instruction: str) -> None:
+def _define(operation: Any, on_integers: str, on_floats: str = "") -> None:
     @type_callable(operation)
     def result_type(context: Any) -> Any:
         return lambda left, right: left if isinstance(left, Vector) else None
@@ -57,11 +60,16 @@ def _define(operation: Any, instruction: str) -> None:
     @lower_builtin(operation, Vector, types.Number)
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         right = _spread(context, builder, values[1], signature.args[1], signature.args[0])
-        return getattr(builder, instruction)(values[0], right, flags=["contract"])
+        if isinstance(signature.args[0].dtype, types.Integer):
+            return getattr(builder, on_integers)(values[0], right)
+        return getattr(builder, on_floats)(values[0], right, flags=["contract"])
 
 
-_define(operator.add, "fadd")
-_define(operator.mul, "fmul")
+_define(operator.add, "add", "fadd")
+_define(operator.sub, "sub", "fsub")
+_define(operator.mul, "mul", "fmul")
+_define(operator.and_, "and_")
+_define(operator.xor, "xor")
 
 
 def _address(context: Any, builder: Any, array: Any, values: Any) -> Any:
@@ -72,7 +80,7 @@ def _address(context: Any, builder: Any, array: Any, values: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """`array.flat[start : start + LANES]` of a contiguous array. Bounds are not checked."""
+    """The vector at `array.flat[start]` of a contiguous array. Bounds are not checked."""
     vector = Vector(array.dtype)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -125,9 +133,59 @@ def first_lane(_: Any, lanes: Any) -> Any:
     return types.intp(types.intp), generate
 
 
+@intrinsic
+def less(_: Any, left: Any, right: Any) -> Any:
+    """For vectors of integers: -1 in each lane in which `left < right`, and 0 in the others."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.sext(builder.icmp_signed("<", *values), values[0].type)
+
+    return left(left, left), generate
+
+
+@intrinsic
+def widened(_: Any, vector: Any, dtype: Any) -> Any:
+    """A vector of integers in a wider type."""
+    wide = Vector(dtype.instance_type)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.sext(values[0], context.get_value_type(wide))
+
+    return wide(vector, dtype), generate
+
+
+@intrinsic
+def saturated(_: Any, vector: Any) -> Any:
+    """A vector of integers as bytes, with those past 127 in size cut down to it."""
+    narrow = Vector(types.int8)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        value = values[0]
+        for beyond, limit in ((">", 127), ("<", -127)):
+            bound = value.type([limit] * INTEGER_LANES)
+            value = builder.select(builder.icmp_signed(beyond, value, bound), bound, value)
+        return builder.trunc(value, context.get_value_type(narrow))
+
+    return narrow(vector), generate
+
+
+@intrinsic
+def repeated(_: Any, word: Any) -> Any:
+    """A vector of bytes that repeats the four in `word`. Loads do that faster than for one byte."""
+    narrow = Vector(types.int8)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        empty = ir.VectorType(cgutils.int32_t, INTEGER_LANES // 4)(None)
+        first = builder.insert_element(empty, values[0], cgutils.int32_t(0))
+        words = builder.shuffle_vector(first, empty, empty)
+        return builder.bitcast(words, context.get_value_type(narrow))
+
+    return narrow(types.uint32), generate
+
+
 @jit
 def aligned(size: int, dtype: Any) -> NDArray[Any]:
     """An empty array that starts on a cache line, so that no vector straddles two."""
-    spare = np.empty(size + LANES, dtype)
+    spare = np.empty(size + 64, dtype)
     start = -np.intp(spare.ctypes.data) % 64 // spare.itemsize
     return spare[start : start + size]

@@ -1,0 +1,138 @@
+"""The route for small integer weights: one variable at a time, with 64 reads in a vector of bytes.
+
+Among so many reads, one flips at nearly every visit, so fields are summed afresh and not kept up
+to date. Here a field is the whole energy that setting a bit adds, counted in the largest unit that
+divides every term of the QUBO. A bit is held as a mask of 0 or -1, which selects a weight by `&`.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hybridsdk.plugin import Bits, Floats, jit
+from hybridsdk_native.anneal.noise import SINGLE_THRESHOLDS, draw
+from hybridsdk_native.anneal.route import Route
+from hybridsdk_native.anneal.sparse import Reals, SparseRoute
+from hybridsdk_native.anneal.tables import Table, colours, tabulate
+from hybridsdk_native.vectors import INTEGER_LANES as LANES
+from hybridsdk_native.vectors import (
+    aligned,
+    less,
+    load,
+    repeated,
+    saturated,
+    store,
+    widened,
+)
+
+Masks: TypeAlias = NDArray[np.int8]
+Words: TypeAlias = NDArray[np.uint32]
+
+
+class IntegerRoute(Route):
+    """Sweeps in bytes, and leaves the rest to the sparse route, whose temperatures it shares.
+
+    A descent first sorts a group by energy, and then improves only the best `wanted` reads.
+    """
+
+    group = population = LANES
+    layout = "F"
+
+    def __init__(self, sparse: SparseRoute, unit: float, wanted: int) -> None:
+        self.matrix, self.scale = sparse.matrix, sparse.scale
+        self._sparse, self._unit, self._wanted = sparse, unit, wanted
+        # Variables of one colour are not coupled, so the processor can overlap their visits.
+        self._order = np.argsort(colours(sparse.rows), kind="stable")
+        self._table = tabulate(sparse.rows, unit, self._order)
+        self.sweep_seconds = 4e-10 * (len(self._table.places) + 3 * len(self._order))
+
+    def quench(self, bits: Bits) -> Floats:
+        group = np.ascontiguousarray(bits[: SparseRoute.group])
+        costs = self._sparse.quench(group)
+        bits[: SparseRoute.group] = group
+        return costs
+
+    def sweep(self, bits: Bits, temperatures: Floats, seed: np.uint64, descend: bool) -> None:
+        lanes = np.ascontiguousarray(bits.T)
+        in_units = temperatures * (2 * (self.scale / self._unit))
+        _sweep(self._table, lanes, in_units, SINGLE_THRESHOLDS, seed)
+        bits.T[:] = lanes
+        if descend:
+            ranked = np.ascontiguousarray(bits[np.argsort(self.energies(bits), kind="stable")])
+            for start in range(0, min(self._wanted, LANES), SparseRoute.group):
+                self._sparse.descend(ranked[start : start + SparseRoute.group])
+            bits[:] = ranked
+
+    def energies(self, bits: Bits) -> Floats:
+        return _energies(self._table, np.ascontiguousarray(bits.T)) * self._unit
+
+
+@jit
+def _masks(table: Table, lanes: Bits) -> Masks:
+    """Bits shaped (variables, reads) as masks in the order of the table's rows."""
+    masks, signed = aligned(lanes.size, np.int8), lanes.view(np.int8)
+    for row, i in enumerate(table.variables):
+        store(masks, row * LANES, repeated(0) - load(signed, i * LANES))
+    return masks
+
+
+@jit
+def _sum_of_four(places: Words, weights: Words, masks: Masks, start: int) -> Masks:
+    total = repeated(0)
+    for step in range(4):
+        k = np.uint64(start) + np.uint64(step)
+        total = total + (load(masks, places[k]) & repeated(weights[k]))
+    return total  # type: ignore[no-any-return]
+
+
+@jit
+def _sweep(
+    table: Table, lanes: Bits, temperatures: Floats, thresholds: Reals, state: np.uint64
+) -> None:
+    variables, starts, places, weights, linear, wide = table
+    masks, zero, four = _masks(table, lanes), repeated(0), np.uint64(4)
+    limits, tabulated = aligned(len(thresholds), np.int8), np.float32(np.inf)
+    for temperature in temperatures:
+        if not 0.99 * tabulated <= temperature <= tabulated:
+            tabulated = np.float32(temperature)
+            for k in range(len(limits)):
+                limits[k] = np.int32(min(np.ceil(thresholds[k] * tabulated), np.float32(127)))
+        for row in range(len(variables)):
+            start, stop = starts[row], starts[row + 1]
+            if wide[row]:
+                total = widened(zero, np.int16) + linear[row]
+                while start < stop:
+                    total = total + widened(_sum_of_four(places, weights, masks, start), np.int16)
+                    start += four
+                # No limit is past 127, so cutting a field down to that changes no decision.
+                field = saturated(total)
+            else:
+                field = zero + linear[row]
+                while start < stop:
+                    field = field + _sum_of_four(places, weights, masks, start)
+                    start += four
+            state, place = draw(state)
+            mask = load(masks, row * LANES)
+            cost = (field ^ mask) - mask  # the field, negated where the bit is set
+            store(masks, row * LANES, mask ^ less(cost, load(limits, place)))
+    signed = lanes.view(np.int8)
+    for row, i in enumerate(variables):
+        store(signed, i * LANES, zero - load(masks, row * LANES))
+
+
+@jit
+def _energies(table: Table, lanes: Bits) -> Floats:
+    variables, starts, places, weights, linear, _ = table
+    masks, totals = _masks(table, lanes), widened(repeated(0), np.int64)
+    for row in range(len(variables)):
+        # Each coupler is met from both ends, so the linear term counts twice as well.
+        total = widened(repeated(0), np.int16) + 2 * linear[row]
+        for start in range(starts[row], starts[row + 1], np.uint64(4)):
+            total = total + widened(_sum_of_four(places, weights, masks, start), np.int16)
+        totals = totals + widened(total & widened(load(masks, row * LANES), np.int16), np.int64)
+    doubled, energies = np.empty(LANES, np.int64), np.empty(LANES)
+    store(doubled, 0, totals)
+    for lane in range(LANES):
+        energies[lane] = doubled[lane] / 2
+    return energies

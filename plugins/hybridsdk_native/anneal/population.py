@@ -1,0 +1,58 @@
+"""Anneals a population of reads on one thread, and fits the cooling into the time that is left."""
+
+import math
+
+import numpy as np
+
+from hybridsdk.plugin import Bits, Search
+from hybridsdk_native.anneal.route import DESCENT_SWEEPS, STAGE_SECONDS, Route
+from hybridsdk_native.anneal.schedule import Schedule
+
+_SELECTIONS = 16  # in one anneal
+_REPLACED = 8  # a selection replaces one read in this many
+_FEWEST_SWEEPS = 12  # between selections, each of which takes as long as a few sweeps
+
+
+def cool(
+    route: Route,
+    bits: Bits,
+    schedule: Schedule,
+    search: Search,
+    random: np.random.Generator,
+    *,
+    select: bool,
+    start: float,
+) -> None:
+    """Anneal `bits` in place, from the share `start` of the schedule to its end.
+
+    It takes fewer sweeps than the schedule's if they would leave no time to recombine the reads.
+    To `select`, it replaces the worst reads with copies of the best every so often.
+    """
+    groups = route.groups(bits)
+    seconds_a_sweep = route.sweep_seconds * len(groups)
+    reserve = DESCENT_SWEEPS * seconds_a_sweep
+    if search.request.time_limit is not None:
+        reserve = max(reserve, search.seconds_left / 12)
+    longest = math.ceil(STAGE_SECONDS / seconds_a_sweep)
+    done, selected = start, start
+    while done < 1:
+        affordable = max(search.seconds_left - reserve, 0) / seconds_a_sweep
+        left = max(round(min((1 - done) * schedule.sweeps, affordable)), 1)
+        between = max(math.ceil(left / (1 - done) / _SELECTIONS), _FEWEST_SWEEPS)
+        count = min(between, longest, left)
+        shares = done + (1 - done) / left * np.arange(1, count + 1)
+        temperatures, began = schedule.temperatures(shares), search.elapsed
+        with search.interruptible():
+            for group in groups:
+                route.sweep(
+                    group, temperatures, np.uint64(random.bit_generator.random_raw()), count == left
+                )
+            done = 1 if count == left else shares[-1]
+        seconds_a_sweep = (seconds_a_sweep + (search.elapsed - began) / count) / 2
+        if select and done < 1 and done - selected > 0.99 / _SELECTIONS:
+            energies = route.energies(bits)
+            if search.reaches_target(energies.min()):
+                return
+            ranks, share = np.argsort(energies, kind="stable"), len(bits) // _REPLACED
+            bits[ranks[-share:]], selected = bits[ranks[:share]], done
+        search.report()

@@ -1,0 +1,104 @@
+"""Recognises a QUBO of small integer weights, and lays it out for the integer route."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hybridsdk.plugin import Indices, jit
+from hybridsdk_native.anneal.sparse import Rows
+from hybridsdk_native.vectors import INTEGER_LANES
+
+_LARGEST_WEIGHT = 31  # so that four of them add up within a byte
+_LARGEST_ROW = 2**15 - 1  # so that a whole row adds up within two
+# Past this root of a row's squared weights, hot sweeps would need limits that no byte holds.
+_LARGEST_NORM = 150
+_ROUNDING = 1e-11
+
+
+class Table(NamedTuple):
+    """A QUBO in whole numbers. Its rows are in the order of visit, and padded to fours."""
+
+    variables: Indices
+    starts: NDArray[np.uint64]
+    places: NDArray[np.uint32]
+    """Where each neighbour's vector begins."""
+    weights: NDArray[np.uint32]
+    """Each coupler's weight, in all four bytes of a word."""
+    linear: NDArray[np.int16]
+    wide: NDArray[np.bool_]
+    """Whether a row's field can leave the range of a byte."""
+
+
+@jit
+def common_unit(rows: Rows) -> float:
+    """The largest number that divides every term, or 0 if the multiples are too large for bytes."""
+    starts, columns, entries = rows
+    size, unit, largest = len(starts) - 1, 0.0, 0.0
+    for i in range(size):
+        for k in range(starts[i], starts[i + 1]):
+            term = abs(entries[k])
+            if columns[k] != i:
+                term *= 2
+                largest = max(largest, term)
+            # This is Euclid's algorithm, with a remainder of mere rounding taken as none.
+            rounding = _ROUNDING * max(term, unit)
+            while term > rounding and term != unit:
+                unit, term = term, abs(unit - term * np.rint(unit / term))
+            if largest > (_LARGEST_WEIGHT + 0.5) * unit:
+                return 0.0
+    squares = 0.0
+    for i in range(size):
+        reach = 0.0
+        for k in range(starts[i], starts[i + 1]):
+            multiple = 2 * abs(entries[k]) / unit
+            reach += multiple
+            if columns[k] != i:
+                squares += multiple**2
+                if 0 < multiple < 0.5:  # a coupler so small that it passed for rounding
+                    return 0.0
+        if not reach < _LARGEST_ROW:
+            return 0.0
+    return unit if squares <= size * _LARGEST_NORM**2 else 0.0
+
+
+@jit
+def colours(rows: Rows) -> Indices:
+    """A number for each variable that none of its neighbours has, found greedily."""
+    size = len(rows.starts) - 1
+    found, taken = np.full(size, size), np.full(size + 1, -1)
+    for i in range(size):
+        for k in range(rows.starts[i], rows.starts[i + 1]):
+            taken[found[rows.columns[k]]] = i
+        colour = 0
+        while taken[colour] == i:
+            colour += 1
+        found[i] = colour
+    return found
+
+
+@jit
+def tabulate(rows: Rows, unit: float, order: Indices) -> Table:
+    """The table of a QUBO in its `common_unit`, with the variables in this order."""
+    size, count = len(order), 0
+    room = len(rows.columns) + 3 * size
+    starts, positions = np.zeros(size + 1, np.uint64), np.zeros(size, np.uint32)
+    places, weights = np.zeros(room, np.uint32), np.zeros(room, np.uint32)
+    linear, wide = np.zeros(size, np.int16), np.zeros(size, np.bool_)
+    for row, i in enumerate(order):
+        positions[i] = row
+    for row, i in enumerate(order):
+        lowest = highest = 0
+        for k in range(rows.starts[i], rows.starts[i + 1]):
+            if rows.columns[k] == i:
+                linear[row] = np.rint(rows.weights[k] / unit)
+                continue
+            weight = int(np.rint(2 * rows.weights[k] / unit))
+            places[count] = positions[rows.columns[k]] * INTEGER_LANES
+            weights[count] = (weight & 0xFF) * 0x01010101
+            lowest, highest = lowest + min(weight, 0), highest + max(weight, 0)
+            count += 1
+        count += -count % 4
+        starts[row + 1] = count
+        wide[row] = linear[row] + highest > 127 or linear[row] + lowest < -127
+    return Table(order, starts, places[:count], weights[:count], linear, wide)
