@@ -7,7 +7,8 @@ from hybridsdk.datasets.matrices import read_system
 from hybridsdk.datasets.named import NAMES, banknote, breast_cancer, iris, load_named
 from hybridsdk.datasets.qasm import read_feature_map
 from hybridsdk.datasets.qubo import read_qubo
-from hybridsdk.datasets.table import Table, read_table
+from hybridsdk.datasets.reading import read_table
+from hybridsdk.datasets.table import Table
 
 __all__ = [
     "NAMES",

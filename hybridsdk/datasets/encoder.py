@@ -48,32 +48,92 @@ class Column:
 class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Fills in missing numbers with the median, and gives each category a feature of 0 or 1.
 
-    It drops a column that is empty, constant, or text that hardly repeats. After `fit`, `notes_`
-    says what it does. Columns are matched by name, and others are ignored.
+    It is a scikit-learn transformer. Two categories get one feature, and more get one for each
+    of the commonest 32. A missing or unknown category gets each one's share of the training rows.
+    It drops a column that does not vary, and text with more than four values and fewer than two
+    rows for each. Columns are matched by name, in any letter case, and others are ignored.
+
+    Attributes
+    ----------
+    columns_ : list
+        What was learned of each column that is kept.
+    notes_ : list of str
+        What it drops, and how it encodes the text.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"age": [2, None, 6], "coat": ["long", "short", "long"]})
+    >>> ColumnEncoder().fit_transform(frame).tolist()
+    [[2.0, 0.0], [4.0, 1.0], [6.0, 0.0]]
     """
 
     columns_: list[Column]
     notes_: list[str]
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        """Learn the medians and the categories.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame
+            The training rows.
+        y : object
+            Ignored.
+
+        Returns
+        -------
+        ColumnEncoder
+            This encoder.
+        """
         self.columns_, self.notes_ = [], []
+        constant = []
         for name, values in pd.DataFrame(X).items():
-            if (column := self._learn(str(name), values.dropna().infer_objects())) is not None:
+            if values.nunique() < 2:
+                constant.append(str(name))
+            elif (column := self._learn(str(name), values.dropna().infer_objects())) is not None:
                 self.columns_.append(column)
+        if constant:
+            verb = "does" if len(constant) == 1 else "do"
+            self.notes_.append(
+                f"Dropped {quoted(constant)}, which {verb} not vary in the training rows"
+            )
         if not self.columns_:
             raise ValueError(f"no feature is left. {'. '.join(self.notes_)}")
         return self
 
     def transform(self, X: pd.DataFrame | Table) -> Floats:
+        """Turn rows into numbers.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame or Table
+            Rows with the columns that were learned.
+
+        Returns
+        -------
+        ndarray of shape (rows, features)
+            The features, with no value missing.
+        """
         parts = zip(self.columns_, self._encoded(X), strict=True)
         return np.hstack([np.where(np.isnan(part), column.fill, part) for column, part in parts])
 
     def gaps(self, X: pd.DataFrame | Table) -> list[str]:
-        """A sentence for each column of `X` in which `transform` fills values in."""
+        """Say where `transform` fills values in.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame or Table
+            Rows with the columns that were learned.
+
+        Returns
+        -------
+        list of str
+            A sentence for each such column.
+        """
         notes = []
         for column, part in zip(self.columns_, self._encoded(X), strict=True):
             if count := int(np.isnan(part[:, 0]).sum()):
-                where = f"value{'s' * (count > 1)} of {column.name!r}"
+                where = f"{'values' if count > 1 else 'value'} of {column.name!r}"
                 notes.append(
                     f"Filled {count} missing {where} with the training median, {column.fill[0]:g}"
                     if column.categories is None
@@ -82,15 +142,44 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return notes
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """Name the features.
+
+        Parameters
+        ----------
+        input_features : object
+            Ignored.
+
+        Returns
+        -------
+        ndarray of str
+            A number keeps its column's name, and a category is `column=category`.
+        """
         return np.array([name for one in self.columns_ for name in one.features], dtype=object)
 
     def to_data(self) -> list[dict[str, Any]]:
-        """What was learned, as plain data for `save`."""
+        """Give what was learned as plain data.
+
+        Returns
+        -------
+        list of dict
+            The `columns=` that `save` takes.
+        """
         return [asdict(column) for column in self.columns_]
 
     @classmethod
     def of(cls, model: Any) -> Self:
-        """The encoder that a model was saved with, or else one that picks its features by name."""
+        """Get the encoder that a model was saved with.
+
+        Parameters
+        ----------
+        model : estimator
+            A fitted or a loaded model.
+
+        Returns
+        -------
+        ColumnEncoder
+            If the model has no encoder, one that picks its features by name.
+        """
         count = model.n_features_in_
         names = getattr(model, "feature_names_in_", [f"column {i + 1}" for i in range(count)])
         data = getattr(model, "columns_", None) or [{"name": n, "fill": [np.nan]} for n in names]
@@ -105,9 +194,6 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return encoder
 
     def _learn(self, name: str, values: "pd.Series[Any]") -> Column | None:
-        if values.nunique() < 2:
-            self.notes_.append(f"Dropped {name!r}, which does not vary in the training rows")
-            return None
         if pd.api.types.is_numeric_dtype(values):
             return Column(name, [float(values.median())])
         counts = values.astype(object).map(as_text).value_counts().sort_index()
@@ -115,9 +201,9 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             self.notes_.append(f"Dropped {name!r}, text that hardly repeats")
             return None
         kept = counts.nlargest(MAX_CATEGORIES).sort_index()
-        which = f"{len(kept)} categories" + f", the commonest of {len(counts)}" * (
-            len(kept) < len(counts)
-        )
+        which = f"{len(kept)} categories"
+        if len(kept) < len(counts):
+            which += f", the commonest of {len(counts)}"
         self.notes_.append(f"Encoded {name!r} as {which}: {quoted(kept.index, 4)}")
         shares = (kept / len(values)).tolist()
         return Column(name, shares[1:] if len(kept) == 2 else shares, kept.index.tolist())
@@ -133,13 +219,11 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         ]:
             source = X.source if isinstance(X, Table) else "the data"
             raise ValueError(f"{source} lacks the {counted('column', missing)}")
-        return [
-            column.encode(_values(X, name, column))
-            for column, name in zip(self.columns_, found, strict=True)
-        ]
-
-
-def _values(X: pd.DataFrame | Table, name: Any, column: Column) -> Any:
-    if isinstance(X, Table):
-        return X.numbers(name) if column.categories is None else X.text(name)
-    return X[name]
+        pairs = list(zip(self.columns_, found, strict=True))
+        if isinstance(X, Table):
+            numbers = X.all_numbers(str(name) for one, name in pairs if one.categories is None)
+            return [
+                one.encode(numbers[name] if one.categories is None else X.text(name))
+                for one, name in pairs
+            ]
+        return [one.encode(X[name]) for one, name in pairs]

@@ -1,5 +1,6 @@
 """Features, target and groups, chosen from a table's columns."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -11,8 +12,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hybridsdk.arrays import Indices
-from hybridsdk.datasets.layout import folded
+from hybridsdk.datasets.dates import find_times, holds_dates, times_in
+from hybridsdk.datasets.encoder import ColumnEncoder
+from hybridsdk.datasets.layout import as_text, folded
 from hybridsdk.datasets.table import CellError, Table, counted, quoted
+from hybridsdk.encoding.repeats import row_units
+from hybridsdk.encoding.splits import hold_out
 
 MAX_VALUE = 1e100  # whose square is still a number
 
@@ -22,14 +27,41 @@ _IDENTIFIER = re.compile(
     r"|.*[a-z](Id|ID)"
 )
 _FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*")
-_DATE = re.compile(
-    r"\d{4}[-/]\d\d?[-/]\d\d?\b.*|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}\b.*|\d{4}-\S{5}T.*"
-)
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows to learn from. `X` may hold text and missing values, which a `ColumnEncoder` settles."""
+    """Rows to learn from, as `as_dataset` chooses them from a table.
+
+    Attributes
+    ----------
+    name : str
+        The name of the file.
+    X : pandas.DataFrame
+        The features. They may hold text and missing values, which a `ColumnEncoder` settles.
+    y : ndarray
+        The class or the number of each row.
+    groups : ndarray or None
+        The group of each row.
+    target : str
+        The name of the column that `y` came from.
+    regression : bool
+        Whether `y` is a number to predict.
+    columns : tuple of str
+        All the columns of the table, in order.
+    notes : tuple of str
+        What was skipped, dropped or taken for granted.
+    times : ndarray of int or None
+        Each row's rank in time, if the rows are to be scored forwards.
+
+    Examples
+    --------
+    >>> table = Table("pets", {"weight": [4, 9, 5, 8], "kind": ["cat", "dog"] * 2}, range(4))
+    >>> data = as_dataset(table)
+    >>> train, test = data.split(0.5, seed=0)
+    >>> sorted(data.y[test].tolist())
+    ['cat', 'dog']
+    """
 
     name: str
     X: pd.DataFrame
@@ -38,28 +70,44 @@ class Dataset:
     target: str
     regression: bool
     columns: tuple[str, ...] = ()
-    """All the columns of the table that it came from, in order."""
     notes: tuple[str, ...] = ()
-    """What was skipped, dropped or taken for granted."""
+    times: Indices | None = None
 
     def split(self, test_size: float, seed: int) -> tuple[Indices, Indices]:
-        """Rows to train and to test on: a share of each class, with groups kept whole."""
+        """Hold some rows out, so that scoring them is like scoring new ones.
+
+        They are the latest rows if there are `times`, or else a random share of each class. Groups
+        stay whole, and so do equal rows, unless the features' few values explain the repeats.
+
+        Parameters
+        ----------
+        test_size : float
+            The share to hold out, at least 0 and under 1.
+        seed : int
+            Fixes the random choice.
+
+        Returns
+        -------
+        train, test : ndarray of int
+            The positions of the rows to train on, and of those to score.
+        """
         if not 0 <= test_size < 1:
             raise ValueError(f"the test size must be at least 0 and under 1, got {test_size}")
-        units = np.arange(len(self.y)) if self.groups is None else pd.factorize(self.groups)[0]
+        if not test_size:
+            return np.arange(len(self.y)), np.arange(0)
         strata = np.zeros(len(self.y), int) if self.regression else pd.factorize(self.y)[0]
-        strata = strata[np.unique(units, return_index=True)[1]]
-        order, held = np.random.default_rng(seed).permutation(len(strata)), []
-        for stratum in np.unique(strata) if test_size else ():
-            members = order[strata[order] == stratum]
-            held += list(members[: min(max(round(test_size * len(members)), 1), len(members) - 1)])
-        if test_size and not held:
-            unit = "rows" if self.groups is None else "groups"
-            raise ValueError(
-                f"{self.name} has too few {unit} for each {self.target!r} to hold any out"
-            )
-        tested = np.isin(units, held)
-        return np.flatnonzero(~tested), np.flatnonzero(tested)
+        split = hold_out(strata, self.units, self.times, test_size, seed)
+        if split is not None:
+            return split
+        if self.times is not None:
+            raise ValueError(f"{self.name} has no new rows at its latest times; try --shuffle")
+        unit = "different rows" if self.groups is None else "groups"
+        raise ValueError(f"{self.name} has too few {unit} for each {self.target!r} to hold any out")
+
+    @functools.cached_property
+    def units(self) -> Indices | None:
+        """A number for each row, shared by rows that stay together; None if all stand alone."""
+        return row_units(ColumnEncoder().fit_transform(self.X), self.groups)
 
 
 def as_dataset(
@@ -67,77 +115,161 @@ def as_dataset(
     target: str | None = None,
     *,
     group: str | None = None,
+    time: str | None = None,
+    shuffle: bool = False,
     features: Sequence[str] = (),
     drop: Collection[str] = (),
     categorical: Collection[str] = (),
     regression: bool | None = None,
 ) -> Dataset:
-    """The target defaults to the last column, and `features` to the others but ids and dates.
+    """Choose the target and the features among a table's columns.
 
-    Columns in `categorical` are categories exactly as they are written, even if they are numbers.
+    A column is given by its name, in any letter case, or by its number from 1.
+
+    Parameters
+    ----------
+    table : Table
+        As `read_table` gives it.
+    target : str, optional
+        The column to predict, by default the last. Rows without it are skipped.
+    group : str, optional
+        Rows that share a value of this column stay on one side of every split.
+    time : str, optional
+        A column of dates or numbers, by which later rows are scored. By default, and if there is
+        no `group`, it is any column of dates that the rows are in the order of.
+    shuffle : bool, default=False
+        Whether to split at random even if the rows are in the order of their dates.
+    features : sequence of str, optional
+        By default, all the other columns but dates, ids, and one that numbers the rows.
+    drop : collection of str, optional
+        Columns to leave out of the features.
+    categorical : collection of str, optional
+        Columns that are categories exactly as they are written, even if they are numbers.
+        Elsewhere, spellings that differ in case, spacing or a closing full stop are one value.
+    regression : bool, optional
+        By default the target is classes if it is text, is declared as categories, has two values,
+        or has up to 20 whole values with four rows each on average.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> columns = {"id": [7, 9, 3], "weight": [4.5, 9.0, 5.1], "kind": ["cat", "dog", "Cat"]}
+    >>> data = as_dataset(Table("pets", columns, range(3)), "kind")
+    >>> list(data.X), data.y.tolist()
+    (['weight'], ['cat', 'dog', 'cat'])
     """
+    if time is not None and (shuffle or group is not None):
+        raise ValueError("--time cannot go with --shuffle or --group, which split at random")
     dropped, written = set(map(table.find, drop)), set(map(table.find, categorical))
     group = None if group is None else table.find(group)
-    others = [name for name in table.columns if name not in dropped and name != group]
+    time = None if time is None else table.find(time)
+    others = [name for name in table.columns if name not in {group, time} and name not in dropped]
     if len(others) < 2 and not (others and target):
         raise ValueError(f"{table.source} needs a target and a feature, but has {quoted(others)}")
     notes = [] if table.has_header else ["Numbered the columns, which have no header"]
     notes += [] if target else [f"Took the last column, {others[-1]!r}, as the target"]
     target = others[-1] if target is None else table.find(target)
     chosen = list(dict.fromkeys(map(table.find, features)))
-    if target == group or target in chosen:
-        raise ValueError(f"the target {target!r} cannot also be a feature or the group")
+    if target in (group, time, *chosen):
+        raise ValueError(f"the target {target!r} cannot also be a feature, the group or the time")
+    chosen = chosen or _usual_features(table, others, target, written, notes)
 
-    def column(name: str, numeric: bool = False) -> "pd.Series[Any]":
-        if name in written and not numeric:
-            return table.text(name)
-        if not (numeric or table.is_numeric(name)):
-            return _one_spelling(table.text(name), notes)
-        try:
-            return table.numbers(name, largest=MAX_VALUE)
-        except CellError as error:
-            ways = "--categorical" if name == target else "--categorical or --drop"
-            raise CellError(f"{error}, or name the column in {ways}") from None
-
-    y = column(target, numeric=bool(regression))
-    columns = {name: column(name) for name in chosen}
-    for name in () if chosen else (name for name in others if name != target):
-        reason = None if name in written else _not_a_feature(table, name, len(others) == 2)
-        if reason:
-            notes.append(f"Dropped {name!r}, {reason}")
-        else:
-            columns[name] = column(name)
-    if not columns:
-        raise ValueError(f"{table.source} has no feature left. {'. '.join(notes)}")
-
+    written |= table.categories - {target}
+    columns = _read_columns(table, [target, *chosen], written, bool(regression), notes)
+    y = columns.pop(target)
     if y.isna().all():
         raise ValueError(f"{table.source}: the target column {target!r} is empty")
     if y.isna().any():
         notes.append(f"Skipped {counted('line', y.index[y.isna()].tolist())}, with no {target!r}")
     kept = y.notna().to_numpy()
+    if regression is None and target in table.categories:
+        regression = False
     labels, regression = _target(y[kept], regression, notes)
     groups = None if group is None else _groups(table, group, kept)
-    X = pd.DataFrame(columns)[kept]
-    facts = tuple(table.columns), (*table.notes, *notes)
-    return Dataset(table.source, X, labels, groups, target, regression, *facts)
+    times = None if shuffle or group is not None else _times(table, time, target, notes)
+    return Dataset(
+        table.source,
+        pd.DataFrame(columns)[kept],
+        labels,
+        groups,
+        target,
+        regression,
+        tuple(table.columns),
+        (*table.notes, *notes),
+        None if times is None else times[kept],
+    )
+
+
+def _usual_features(
+    table: Table, names: list[str], target: str, written: set[str], notes: list[str]
+) -> list[str]:
+    features = []
+    for name in names:
+        if name == target:
+            continue
+        if reason := None if name in written else _not_a_feature(table, name, len(names) == 2):
+            notes.append(f"Dropped {name!r}, {reason}")
+        else:
+            features.append(name)
+    if not features:
+        raise ValueError(f"{table.source} has no feature left. {'. '.join(notes)}")
+    return features
+
+
+def _read_columns(
+    table: Table, names: list[str], written: set[str], regression: bool, notes: list[str]
+) -> dict[str, Any]:
+    """The columns as numbers or text. The first of `names` is the target."""
+    numeric = [name for name in names if name not in written and table.is_numeric(name)]
+    if regression and names[0] not in numeric:
+        numeric.insert(0, names[0])
+    try:
+        columns = table.all_numbers(numeric, MAX_VALUE)
+    except CellError as error:
+        raise CellError(f"{error}, or name the column in --categorical or --drop") from None
+    for name in names:
+        if name not in columns:
+            texts = table.text(name)
+            columns[name] = texts if name in written else _one_spelling(texts, notes)
+    return {name: columns[name] for name in names}
 
 
 def _not_a_feature(table: Table, name: str, alone: bool) -> str | None:
+    if holds_dates(table, name):
+        return "which holds dates"
     cells = table.columns[name]
-    unnamed = table.has_header and name == "column 1"  # as pandas and R write their index
+    unnamed = table.has_header and name == "column 1"  # pandas and R write their index so.
     if (unnamed or _IDENTIFIER.fullmatch(name)) and not any(
         map(_FRACTION.fullmatch, map(str, cells))
     ):
-        repeats = len(set(cells)) < 0.9 * len(cells)
-        return "an id" + (" that repeats: --group would keep its rows together" * repeats)
-    if all(isinstance(cell, str) and (not cell or _DATE.fullmatch(cell)) for cell in cells):
-        return "which holds dates" if any(cells) else "which is empty"
-    first = str(cells[0])
+        if len(set(cells)) < 0.9 * len(cells):
+            return "an id that repeats: --group would keep its rows together"
+        return "an id"
+    if all(cell == "" or cell != cell for cell in cells):
+        return "which is empty"
+    first = as_text(cells[0]).removesuffix(".0")
     if first.isdecimal() and len(cells) > 4 and not alone:
         numbers = enumerate(cells, int(first))
-        if all(str(cell) == str(number) for number, cell in numbers):
+        if all(as_text(cell).removesuffix(".0") == str(number) for number, cell in numbers):
             return "which numbers the rows"
     return None
+
+
+def _times(table: Table, time: str | None, target: str, notes: list[str]) -> Indices | None:
+    if time is not None:
+        notes.append(f"Split by {time!r}, so that rows are scored after those that train")
+        return times_in(table, time)
+    found = find_times(table, [name for name in table.columns if name != target])
+    if found is None:
+        return None
+    notes.append(
+        f"The rows are in the order of {found[0]!r}, so models are scored on the latest rows and "
+        "tuned forwards; --shuffle overrules"
+    )
+    return found[1]
 
 
 def _one_spelling(texts: "pd.Series[Any]", notes: list[str]) -> "pd.Series[Any]":
@@ -149,7 +281,7 @@ def _one_spelling(texts: "pd.Series[Any]", notes: list[str]) -> "pd.Series[Any]"
     if not changes:
         return texts
     text, first = next(iter(changes.items()))
-    more = f", and {len(changes) - 1} more likewise" * (len(changes) > 1)
+    more = f", and {len(changes) - 1} more likewise" if len(changes) > 1 else ""
     notes.append(f"In {texts.name!r}, read {text!r} as {first!r}{more}; --categorical overrules")
     return texts.map(changes).fillna(texts)
 

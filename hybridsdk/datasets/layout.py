@@ -13,6 +13,7 @@ from hybridsdk.datasets.numerals import floats, is_blank, numeral
 
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _MEAN = re.compile(r"(average|mean):?", re.IGNORECASE)
+_NO_UNIT = re.compile(r"[-\N{EN DASH}\N{EM DASH}]*|\(.*\)|\[.*\]")
 
 
 @dataclass(frozen=True)
@@ -133,8 +134,10 @@ class _Sample:
         if header is None:
             return 2 * _filled(self._rows[line]) <= self._usual and self._leaning(line) <= 0
         cells = self._numeric_cells(self._rows[line])
-        if any(map(numeral, cells)) or all(map(is_blank, cells)):
+        if any(map(numeral, cells)):
             return False
+        if all(map(is_blank, cells)):  # Dashes may stand for no unit, and NA only for no value.
+            return bool(cells) and all(map(_NO_UNIT.fullmatch, map(as_text, self._rows[line])))
         # A row of data with a bad number still has a label that other rows have.
         return not any(cell and cell in column for cell, column in self._text_cells(line))
 

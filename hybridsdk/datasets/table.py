@@ -4,42 +4,90 @@ import copy
 import difflib
 import functools
 import itertools
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from hybridsdk.arrays import Floats
-from hybridsdk.datasets.cells import SAMPLE_ROWS, Cell, Grid, PathLike, read_grid
-from hybridsdk.datasets.layout import as_text, find_layout, folded
+from hybridsdk.datasets.cells import SAMPLE_ROWS, Cell
+from hybridsdk.datasets.layout import as_text, folded
 from hybridsdk.datasets.numerals import MISSING, Numeral, decimal_marks, floats, is_blank, numeral
+
+Cells: TypeAlias = Sequence[Cell] | NDArray[Any]
+"""A column as it was written, or an array if the file stored it as numbers."""
+
+_CODE = re.compile(r"[A-Z][^a-z]*\d[^a-z]*|[A-Za-z]+[-_/]?\d\w*")
+_BAD_CELLS_SHOWN = 8
 
 
 class Table:
-    """Columns of cells under their names. `notes` says what was skipped or taken for granted."""
+    """A file's columns, each of which is read as numbers or as text when it is asked for.
+
+    `read_table` makes one. Its parameters are its attributes.
+
+    Attributes
+    ----------
+    source : str
+        The name of the file.
+    columns : dict
+        The cells of each column, under its name.
+    lines : pandas.Index
+        The line of the file that each row came from.
+    has_header : bool
+        Whether the file named its columns.
+    separator : str or None
+        The character between cells; None for a workbook.
+    categories : collection of str
+        The columns that the file declares to be categories.
+    indices : sequence of int or None
+        For a LIBSVM file, the index of each column but the last, which holds the labels.
+    notes : list of str
+        What was skipped or taken for granted.
+
+    Examples
+    --------
+    >>> table = Table("prices", {"price": ["$1,200.50", "", "$80"]}, lines=[2, 3, 4])
+    >>> table.numbers("price").tolist()
+    [1200.5, nan, 80.0]
+    """
+
+    decimal: str | None = None
+    bad_as_missing = False
 
     def __init__(
         self,
         source: str,
-        columns: dict[str, Sequence[Cell]],
+        columns: Mapping[str, Cells],
         lines: Sequence[int],
         *,
         has_header: bool = True,
         separator: str | None = ",",
-        decimal: str | None = None,
+        categories: Collection[str] = (),
+        indices: Sequence[int] | None = None,
         notes: Iterable[str] = (),
     ) -> None:
-        if decimal not in (None, ".", ","):
-            raise ValueError(f"the decimal mark must be '.' or ',', got {decimal!r}")
         self.source, self.columns, self.lines = source, columns, pd.Index(lines, name="line")
         self.has_header, self.separator, self.notes = has_header, separator, list(notes)
-        self._decimal = decimal
+        self.categories, self.indices = set(categories), indices
 
     def find(self, name: str) -> str:
-        """The column of this name, whatever its case, or of this number, counted from 1."""
+        """Find a column by what a user calls it.
+
+        Parameters
+        ----------
+        name : str
+            Its name in any letter case, or its number from 1.
+
+        Returns
+        -------
+        str
+            The column's exact name.
+        """
         names = list(self.columns)
         if name in names:
             return name
@@ -52,40 +100,142 @@ class Table:
         raise ValueError(f"{self.source} has no column {name!r}; {hint}")
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        """The columns that are keys of `names`, under their new names."""
+        """Choose some columns, and rename them.
+
+        Parameters
+        ----------
+        names : mapping
+            The new name of each column to keep.
+
+        Returns
+        -------
+        Table
+            A table that shares its cells and its notes with this one.
+        """
         other = copy.copy(self)
         other.columns = {new: self.columns[old] for old, new in names.items()}
         return other
 
+    def cells(self, name: str) -> Sequence[Cell]:
+        """Give a column as the file has it.
+
+        Parameters
+        ----------
+        name : str
+            The column's exact name.
+
+        Returns
+        -------
+        sequence of str or float
+            The cell of each line. An empty one is empty text.
+        """
+        cells = self.columns[name]
+        if isinstance(cells, np.ndarray):
+            return [cell if cell == cell else "" for cell in cells.tolist()]
+        return cells
+
     def is_numeric(self, name: str) -> bool:
-        """Whether a column is mostly numbers. Codes such as 1A and 2B are not."""
-        cells = [cell for cell in _spread(self.columns[name]) if not is_blank(cell)]
+        """Say whether a column is mostly numbers. Codes such as 1A or PC 17599 are not.
+
+        Parameters
+        ----------
+        name : str
+            The column's exact name.
+
+        Returns
+        -------
+        bool
+            Whether the column should be read by `numbers`.
+        """
+        column = self.columns[name]
+        if isinstance(column, np.ndarray):
+            return not np.isnan(column).all()
+        cells = [cell for cell in _spread(column) if not is_blank(cell)]
         if floats(cells) is not None:
             return bool(cells)
         found = [(as_text(cell), one.unit) for cell in cells if (one := numeral(cell))]
+        codes = [text for text in map(as_text, cells) if _CODE.fullmatch(text)]
+        whole = all(text.isalnum() for text, _ in found)
+        if whole and len(set(codes)) > 1 and len(codes) >= len(cells) / 20:
+            return False
         alike = len({unit for _, unit in found}) == 1
-        return 2 * sum(alike or not unit or " " in text for text, unit in found) > len(cells)
+        numbers = [text for text, unit in found if alike or not unit or " " in text]
+        # A measurement is still one if most of its values are the same mark, such as <0.9.
+        varied = len(set(numbers)) > 5 * max(len(set(cells)) - len(set(numbers)), 1)
+        return 2 * len(numbers) > len(cells) or varied
 
     def numbers(self, name: str, units: bool = True, largest: float = np.inf) -> "pd.Series[float]":
-        """A column as floats, with NaN where a value is missing. All may carry one unit."""
+        """Read a column as numbers.
+
+        Parameters
+        ----------
+        name : str
+            The column's exact name.
+        units : bool, default=True
+            Whether the numbers may all carry one unit, as in `5 kg`.
+        largest : float, default=inf
+            A number of this size or more is an error.
+
+        Returns
+        -------
+        pandas.Series
+            The number on each line, or NaN where it is missing.
+        """
         cells = self.columns[name]
-        values = self._plain(cells)
+        values = cells.astype(float) if isinstance(cells, np.ndarray) else self._plain(cells)
         if values is None:
             codes, distinct = pd.factorize(np.array(cells, dtype=object))
             values = self._parsed(name, distinct.tolist(), units)[codes]
         if (over := abs(values) >= largest).any():
-            size = f" under {largest:g}" * bool(np.isfinite(values[over][0]))
+            size = f" under {largest:g}" if np.isfinite(values[over][0]) else ""
             self._refuse(name, cells[int(over.argmax())], f"is not a finite number{size}")
         return pd.Series(values, self.lines, name=name)
 
+    def all_numbers(self, names: Iterable[str], largest: float = np.inf) -> dict[str, Any]:
+        """Read several columns as numbers, with one error for all the cells that are not.
+
+        Parameters
+        ----------
+        names : iterable of str
+            The columns' exact names.
+        largest : float, default=inf
+            A number of this size or more is an error.
+
+        Returns
+        -------
+        dict
+            What `numbers` gives, under each name.
+        """
+        columns, bad = {}, []
+        for name in names:
+            try:
+                columns[name] = self.numbers(name, largest=largest)
+            except _NotNumbers as error:
+                bad += error.cells
+        if bad:
+            raise self._not_numbers(bad)
+        return columns
+
     def text(self, name: str) -> "pd.Series[Any]":
-        """A column as text, with NaN where a value is missing."""
-        texts = {cell: as_text(cell) for cell in set(self.columns[name])}
+        """Read a column as text.
+
+        Parameters
+        ----------
+        name : str
+            The column's exact name.
+
+        Returns
+        -------
+        pandas.Series
+            The text of each line, or NaN where it is missing.
+        """
+        cells = self.cells(name)
+        texts = {cell: as_text(cell) for cell in set(cells)}
         # Among other codes of two capitals, NA is Namibia or North America.
         codes = all(len(text) in (0, 2) and text == text.upper() for text in texts.values())
         missing = {""} if codes and any(map(str.isalpha, set(texts.values()) - {"NA"})) else MISSING
         kept = {cell: text for cell, text in texts.items() if text.lower() not in missing}
-        return pd.Series(map(kept.get, self.columns[name]), self.lines, "str", name)
+        return pd.Series(map(kept.get, cells), self.lines, "str", name)
 
     def _plain(self, cells: Sequence[Cell]) -> Floats | None:
         """The quick way, for bare numbers whose decimal mark is beyond doubt."""
@@ -93,24 +243,28 @@ class Table:
         for mark in {".", ","}.intersection(written):
             numerals = filter(None, map(numeral, _spread(cells)))
             needed = next((min(one.values) for one in numerals if len(one.values) == 1), None)
-            if mark != (self._decimal or needed or self.decimal_mark):
+            if mark != (self.decimal or needed or self.decimal_mark):
                 return None
         if "," in written:
             cells = [str(cell).replace(",", ".") for cell in cells]
         return floats(cells)
 
     def _parsed(self, name: str, cells: list[Cell], units: bool) -> Floats:
-        numerals: dict[Cell, Numeral] = {}
-        for cell in cells:
-            if (found := numeral(cell)) and (units or not found.unit):
-                numerals[cell] = found
-            elif not is_blank(cell):
-                self._refuse(name, cell, "is not a number, as the others are")
+        numerals: dict[Cell, Numeral] = {
+            cell: one for cell in cells if (one := numeral(cell)) and (units or not one.unit)
+        }
+        if bad := {cell for cell in cells if cell not in numerals and not is_blank(cell)}:
+            places = zip(self.lines, self.columns[name], strict=True)
+            found = [(line, name, cell) for line, cell in places if cell in bad]
+            if not self.bad_as_missing:
+                raise self._not_numbers(found)
+            texts = dict.fromkeys(cell for *_, cell in found)
+            self._note(f"In {name!r}, read {quoted(texts, 4)} as missing")
         counts = Counter(one.unit for one in numerals.values())
         unit = max(counts, key=counts.__getitem__, default="")
         marks = decimal_marks(numerals.values())
-        mark = self._decimal or self.decimal_mark
-        if self._decimal is None and marks:
+        mark = self.decimal or self.decimal_mark
+        if self.decimal is None and marks:
             mark = max(sorted(marks), key=lambda m: sum(m in n.values for n in numerals.values()))
         for cell, one in numerals.items():
             if one.unit != unit:
@@ -123,7 +277,7 @@ class Table:
                 self._refuse(name, cell, f"does not fit the decimal mark {mark!r}")
         if unit:
             self._note(f"Read {name!r} as numbers in {unit!r}")
-        if mark == "," and self._decimal is None:
+        if mark == "," and self.decimal is None:
             self._note("Read commas in numbers as decimal marks")
         values = {cell: one.values[mark or "."] for cell, one in numerals.items()}
         return np.array([values.get(cell, np.nan) for cell in cells])
@@ -131,9 +285,10 @@ class Table:
     @functools.cached_property
     def decimal_mark(self) -> str | None:
         """The decimal mark for a column that fits both: that of the others, if they agree."""
-        if self._decimal:
-            return self._decimal
-        columns = itertools.islice(self.columns.values(), SAMPLE_ROWS)
+        if self.decimal:
+            return self.decimal
+        written_out = (one for one in self.columns.values() if not isinstance(one, np.ndarray))
+        columns = itertools.islice(written_out, SAMPLE_ROWS)
         cells = [cell for column in columns for cell in _spread(column)]
         written = {cell: numeral(cell) for cell in set(cells) if isinstance(cell, str)}
         if marks := decimal_marks(written.values()):
@@ -147,52 +302,47 @@ class Table:
 
     def _refuse(self, name: str, cell: Cell, problem: str, advice: str = "") -> NoReturn:
         line = self.lines[list(self.columns[name]).index(cell)]
-        where = f"column {name!r}" if self.has_header else name
-        if not self.has_header and line == self.lines[0]:
-            advice = advice or "correct it, or say --header if this line names the columns"
-        raise CellError(
-            f"{self.source}, line {line}, {where}: {as_text(cell)[:60]!r} {problem}; "
-            + (advice or "correct it")
+        advice = advice or self._correct(line)
+        raise CellError(f"{self.source}, {self._place(line, name, cell)} {problem}; {advice}")
+
+    def _not_numbers(self, cells: list[tuple[int, str, Cell]]) -> "_NotNumbers":
+        """The error for these cells. It shows the first place of each different one."""
+        cells = sorted(cells, key=lambda cell: cell[0])
+        firsts: dict[tuple[str, Cell], int] = {}
+        for line, name, cell in cells:
+            firsts.setdefault((name, cell), line)
+        places = [self._place(line, *key) for key, line in firsts.items()][:_BAD_CELLS_SHOWN]
+        if len(cells) == 1:
+            problem = f"{self.source}, {places[0]} is not a number, as the others are"
+        else:
+            more = f"; and {len(cells) - len(places):,} more" if len(cells) > len(places) else ""
+            problem = f"{self.source} has {len(cells):,} cells among numbers that are not numbers"
+            problem += f" ({'; '.join(places)}{more})"
+        advice = (
+            f"say --bad-as-missing to read such cells as missing, or {self._correct(cells[0][0])}"
         )
+        return _NotNumbers(f"{problem}; {advice}", cells)
+
+    def _place(self, line: int, name: str, cell: Cell) -> str:
+        column = f"column {name!r}" if self.has_header else name
+        return f"line {line}, {column}: {as_text(cell)[:60]!r}"
+
+    def _correct(self, line: int) -> str:
+        if self.has_header or line != self.lines[0]:
+            return "correct the file"
+        return "correct the file, or say --header if its first line names the columns"
 
 
 class CellError(ValueError):
     """A cell cannot be read as a number."""
 
 
-def read_table(
-    path: PathLike,
-    *,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    header: bool | None = None,
-    names: Collection[str] = (),
-) -> Table:
-    """The table in a CSV, TSV or xlsx file. Options that are None are found from the file.
+class _NotNumbers(CellError):
+    """Cells among numbers hold something else. Each has its line, its column and its text."""
 
-    `names` are columns that are expected, which helps to find the header.
-    """
-    source = Path(path).name
-    grid = read_grid(path, sheet=sheet, encoding=encoding, separator=separator)
-    layout = find_layout(grid, header, names)
-    if not layout.data:
-        raise ValueError(f"{source} has a header but no rows of data")
-    notes = list(grid.notes)
-    if skipped := sorted(grid.rows.keys() - {layout.header, *layout.data}):
-        notes.append(f"Skipped {counted('line', skipped)}, which held no data")
-    if layout.header and header is None and any(map(numeral, grid.rows[layout.header])):
-        notes.append(f"Took line {layout.header} as the header; --no-header overrules")
-    return Table(
-        source,
-        _columns(source, grid, layout.header, layout.data),
-        layout.data,
-        has_header=layout.header is not None,
-        separator=grid.separator,
-        decimal=decimal,
-        notes=notes,
-    )
+    def __init__(self, message: str, cells: Sequence[tuple[int, str, Cell]] = ()) -> None:
+        super().__init__(message)
+        self.cells = cells
 
 
 def quoted(names: Collection[Any], most: int = 8) -> str:
@@ -203,37 +353,7 @@ def quoted(names: Collection[Any], most: int = 8) -> str:
 
 def counted(noun: str, items: Collection[Any]) -> str:
     """Such as `line 3` or `lines 3, 4`."""
-    return f"{noun}{'s' * (len(items) != 1)} {quoted(items)}"
-
-
-def _columns(
-    source: str, grid: Grid, header: int | None, lines: list[int]
-) -> dict[str, Sequence[Cell]]:
-    """The columns by name. One that has none is called `column N`."""
-    rows = [grid.rows[line] for line in lines]
-    titles = [] if header is None else [as_text(cell) for cell in grid.rows[header]]
-    width = max(len(titles), *map(len, rows))
-    if grid.separator is not None:
-        usual = len(titles) or Counter(map(len, rows)).most_common(1)[0][0]
-        for line, row in zip(lines, rows, strict=True):
-            # A row may end early or in empty cells. Any other misfit has shifted its values.
-            if any(row[usual:]) or (len(row) < usual and grid.separator == " "):
-                raise ValueError(
-                    f"{source}, line {line}: {len(row)} cells in a table of {usual} columns; "
-                    f"a value that contains {grid.separator!r} needs quotes, and each column a name"
-                )
-    padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in rows)
-    columns: dict[str, Sequence[Cell]] = {}
-    titles += [""] * (width - len(titles))
-    found = list(zip(titles, zip(*padded, strict=True), strict=True))
-    used = [i for i, (title, cells) in enumerate(found) if title or cells.count("") < len(cells)]
-    start = 0 if grid.separator else used[0]  # a sheet's table may stand anywhere
-    for number, (title, cells) in enumerate(found[start : used[-1] + 1], 1):
-        name = title or f"column {number}"
-        if name in columns:
-            raise ValueError(f"{source}, line {header}: two columns are called {name!r}")
-        columns[name] = cells
-    return columns
+    return f"{noun if len(items) == 1 else noun + 's'} {quoted(items)}"
 
 
 def _spread(cells: Sequence[Cell]) -> Sequence[Cell]:

@@ -93,6 +93,25 @@ def make_splits(
     return [split for split in splits if not stratify or np.ptp(strata[split[0]])]
 
 
+def hold_out(
+    strata: Indices, units: Indices | None, times: Indices | None, share: float, seed: int
+) -> Split | None:
+    """One split that scores about `share` of the rows, or None if they are too few.
+
+    Those are the latest rows if there are `times`, or else random `units` of each stratum.
+    """
+    if times is not None:
+        return next(iter(_forward_splits(times, units, np.array([1 - share]))), None)
+    units = np.arange(len(strata)) if units is None else units
+    unit_strata = strata[np.unique(units, return_index=True)[1]]
+    order = np.random.default_rng(seed).permutation(len(unit_strata))
+    held = np.zeros(len(order), dtype=bool)
+    for stratum in np.unique(unit_strata):
+        members = order[unit_strata[order] == stratum]
+        held[members[: min(max(round(share * len(members)), 1), len(members) - 1)]] = True
+    return (np.flatnonzero(~held[units]), np.flatnonzero(held[units])) if held.any() else None
+
+
 def restrict(splits: list[Split], rows: Indices) -> list[Split]:
     """The splits among the sorted `rows` alone, numbered by position in them."""
     kept = [[np.flatnonzero(np.isin(rows, side)) for side in split] for split in splits]
@@ -138,7 +157,9 @@ def _forward_splits(times: Indices, units: Indices | None, shares: Floats) -> li
 
     Rows of one time stay on one side, and a row whose unit has been trained on is not scored.
     """
-    starts = np.unique(np.sort(times)[(shares * len(times)).astype(np.intp)])
+    starts = np.unique(
+        np.sort(times)[(shares * len(times)).astype(np.intp).clip(max=len(times) - 1)]
+    )
     splits = []
     for start, stop in itertools.pairwise([*starts, np.inf]):
         train, test = times < start, (times >= start) & (times < stop)

@@ -1,0 +1,168 @@
+"""`read_table`: a file in any of the formats that we read, as a table."""
+
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+from hybridsdk.datasets.cells import Grid, PathLike, decode, read_bytes, read_delimited
+from hybridsdk.datasets.formats import binary_format, text_format
+from hybridsdk.datasets.layout import as_text, find_layout
+from hybridsdk.datasets.numerals import numeral
+from hybridsdk.datasets.table import Cells, Table, counted
+from hybridsdk.datasets.typed import read_arff, read_libsvm, read_parquet
+from hybridsdk.datasets.workbooks import read_sheet
+
+
+def read_table(
+    path: PathLike,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    bad_as_missing: bool = False,
+    names: Collection[str] = (),
+) -> Table:
+    """Read a CSV, TSV, xlsx, ARFF, LIBSVM or Parquet file.
+
+    The format is told from the file's content. Options that are None are found from the file.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file, of at most 512 MiB and 50 million cells. The zeros of a sparse file count.
+    sheet : str, optional
+        A workbook's sheet. By default it is the largest visible one.
+    encoding : str, optional
+        By default, text is UTF-8, or UTF-16 with a byte order mark, or else Windows-1252.
+    separator : str, optional
+        The character between cells. By default it is whichever of tab, semicolon, bar, comma and
+        space splits the rows alike. If it is given, the file is read as delimited text.
+    decimal : {".", ","}, optional
+        By default it is the mark that a column's values need, or else that of the other columns.
+    header : bool, optional
+        Whether a row names the columns. Without one, they are `column 1`, `column 2` and so on.
+    bad_as_missing : bool, default=False
+        Whether cells such as `n.d.` or `<0.9` among numbers are missing values, or an error.
+    names : collection of str, optional
+        Columns that are expected. They help to find the header, and a LIBSVM file gets a column
+        of zeros for each `feature N` among them that it leaves out.
+
+    Returns
+    -------
+    Table
+        The columns, and notes on what was skipped or taken for granted.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("pets.csv").write_text("Our pets\\n\\nweight;age;kind\\n4,5;2;cat\\n9,0;7;dog\\n")
+    >>> table = read_table("pets.csv")
+    >>> table.numbers("weight").tolist()
+    [4.5, 9.0]
+    >>> table.notes
+    ['Skipped line 1, which held no data']
+    """
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"the decimal mark must be '.' or ',', got {decimal!r}")
+    source, data = Path(path).name, read_bytes(path)
+    binary = binary_format(source, data)
+    if sheet is not None and binary != "xlsx":
+        raise ValueError(f"{source} is not an xlsx file, so it has no sheet {sheet!r}")
+    if binary == "xlsx":
+        table = _table_in(source, read_sheet(source, data, sheet), header, names)
+    elif binary == "parquet":
+        table = read_parquet(source, data)
+    else:
+        table = _read_text(source, data, encoding, separator, header, names)
+    if not len(table.lines):
+        raise ValueError(f"{source} has no rows of data")
+    table.decimal, table.bad_as_missing = decimal, bad_as_missing
+    return table
+
+
+def _read_text(
+    source: str,
+    data: bytes,
+    encoding: str | None,
+    separator: str | None,
+    header: bool | None,
+    names: Collection[str],
+) -> Table:
+    text, found = decode(source, data, encoding)
+    if "\0" in text:
+        raise ValueError(f"{source} is not text, or needs an --encoding such as utf-16-le")
+    match text_format(source, text) if separator is None else "delimited":
+        case "arff":
+            table = read_arff(source, text)
+        case "libsvm":
+            table = read_libsvm(source, text, names)
+        case _:
+            table = _table_in(source, read_delimited(source, text, separator), header, names)
+    if encoding is None and not (text.isascii() or found.lower().startswith("utf")):
+        table.notes.insert(0, f"Read the text as {found}; --encoding overrules")
+    return table
+
+
+def _table_in(source: str, grid: Grid, header: bool | None, names: Collection[str]) -> Table:
+    """The table among a grid's titles, units and totals."""
+    if not grid.rows:
+        _require_values(source, grid, [])
+        raise ValueError(f"{source} is empty")
+    layout = find_layout(grid, header, names)
+    skipped = sorted(grid.rows.keys() - {layout.header, *layout.data})
+    _require_values(source, grid, skipped)
+    if not layout.data:
+        raise ValueError(f"{source} has a header but no rows of data")
+    notes = list(grid.notes)
+    if skipped:
+        notes.append(f"Skipped {counted('line', skipped)}, which held no data")
+    if layout.header and header is None and any(map(numeral, grid.rows[layout.header])):
+        notes.append(f"Took line {layout.header} as the header; --no-header overrules")
+    return Table(
+        source,
+        _columns(source, grid, layout.header, layout.data),
+        layout.data,
+        has_header=layout.header is not None,
+        separator=grid.separator,
+        notes=notes,
+    )
+
+
+def _require_values(source: str, grid: Grid, skipped: list[int]) -> None:
+    """A formula that was never worked out would pass for a missing value."""
+    passed_over = set(skipped)
+    if cells := [address for line, address in grid.unsaved if line not in passed_over]:
+        raise ValueError(
+            f"{source} has formulas with no stored value, in {counted('cell', cells)}; open the "
+            "file in a spreadsheet program and save it, which works them out"
+        )
+
+
+def _columns(source: str, grid: Grid, header: int | None, lines: list[int]) -> dict[str, Cells]:
+    """The columns by name. One that has none is called `column N`."""
+    rows = [grid.rows[line] for line in lines]
+    titles = [] if header is None else [as_text(cell) for cell in grid.rows[header]]
+    width = max(len(titles), *map(len, rows))
+    if grid.separator is not None:
+        usual = len(titles) or Counter(map(len, rows)).most_common(1)[0][0]
+        for line, row in zip(lines, rows, strict=True):
+            # A row may end early or in empty cells. Any other misfit has shifted its values.
+            if any(row[usual:]) or (len(row) < usual and grid.separator == " "):
+                raise ValueError(
+                    f"{source}, line {line}: {len(row)} cells in a table of {usual} columns; "
+                    f"a value that contains {grid.separator!r} needs quotes, and each column a name"
+                )
+    padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in rows)
+    columns: dict[str, Cells] = {}
+    titles += [""] * (width - len(titles))
+    found = list(zip(titles, zip(*padded, strict=True), strict=True))
+    used = [i for i, (title, cells) in enumerate(found) if title or cells.count("") < len(cells)]
+    start = 0 if grid.separator else used[0]  # a sheet's table may stand anywhere
+    for number, (title, cells) in enumerate(found[start : used[-1] + 1], 1):
+        name = title or f"column {number}"
+        if name in columns:
+            raise ValueError(f"{source}, line {header}: two columns are called {name!r}")
+        columns[name] = cells
+    return columns
