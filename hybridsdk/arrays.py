@@ -12,6 +12,8 @@ Indices = NDArray[np.intp]
 Seeds = NDArray[np.uint64]
 Bits = NDArray[np.uint8]
 
+MAX_DENSE_BYTES = 2**31
+
 AnyArray = TypeVar("AnyArray", bound=NDArray[Any])
 
 
@@ -19,6 +21,19 @@ def frozen(array: AnyArray) -> AnyArray:
     """Mark an array read-only, and return it."""
     array.flags.writeable = False
     return array
+
+
+def dense(X: Any) -> Any:
+    """A sparse matrix as an array, if that fits in memory. Anything else passes through."""
+    if not hasattr(X, "toarray"):
+        return X
+    rows, columns = X.shape
+    if 8 * rows * columns > MAX_DENSE_BYTES:
+        raise ValueError(
+            f"X is sparse, and its {rows:,} by {columns:,} entries would take more than the limit "
+            f"of {MAX_DENSE_BYTES >> 30} GiB as an array; reduce it first, as TruncatedSVD does"
+        )
+    return X.toarray()
 
 
 def real_array(name: str, value: ArrayLike, ndim: int) -> Floats:

@@ -25,5 +25,8 @@ def jit(function: Function) -> Function:
     callable
         The function, which is compiled when it is first called.
     """
-    compile_ = numba.njit(nogil=True, cache=True, error_model="numpy")
-    return cast("Function", compile_(function))
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast("Function", numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # No folder can be written, so each process compiles for itself.
+        return cast("Function", numba.njit(**options)(function))

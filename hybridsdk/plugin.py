@@ -16,6 +16,7 @@ from hybridsdk.backends.interfaces import (
     GateBackend,
     require_module,
 )
+from hybridsdk.backends.newton import SOLVED_GAP, solve_dual
 from hybridsdk.backends.qaoa import QaoaShortcut
 from hybridsdk.backends.queue import Memo, Queue, Status
 from hybridsdk.backends.requests import (
@@ -46,6 +47,7 @@ from hybridsdk.seeds import derive_seed, fresh_seed, mix
 from hybridsdk.threads import ForkSafeLock, after_fork, serial_blas, spans, thread_count, thread_map
 
 __all__ = [
+    "SOLVED_GAP",
     "AnnealBackend",
     "AnnealCapabilities",
     "BackendOptions",
@@ -101,6 +103,7 @@ __all__ = [
     "qubo_energies",
     "require_module",
     "serial_blas",
+    "solve_dual",
     "spans",
     "split_measurements",
     "thread_count",

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 Data = Annotated[
     str,
     typer.Argument(
-        metavar="DATA", help="A CSV, TSV or xlsx file, or adhoc, banknote, breast-cancer or iris."
+        metavar="DATA",
+        help="A CSV, TSV, xlsx, ARFF, LIBSVM or Parquet file; or adhoc, banknote, breast-cancer "
+        "or iris.",
     ),
 ]
 
@@ -34,6 +36,9 @@ class FileOptions:
     header: Annotated[
         bool | None, _file("--header/--no-header", help="Whether a row names the columns.")
     ] = None
+    bad_as_missing: Annotated[
+        bool, _file("--bad-as-missing", help="Read cells such as n.d. among numbers as missing.")
+    ] = False
 
     def read(self, data: str, names: Collection[str] = ()) -> "Table":
         """The table in a file or, if there is no such file, the data set of that name."""
@@ -63,6 +68,13 @@ class ColumnOptions:
     group: Annotated[
         str | None, _column(metavar="COL", help="Rows that share it stay on one side of a split.")
     ] = None
+    time: Annotated[
+        str | None,
+        _column(metavar="COL", help="Score the latest rows; by default, if dates order the rows."),
+    ] = None
+    shuffle: Annotated[
+        bool, _column("--shuffle", help="Split at random, even if dates order the rows.")
+    ] = False
     features: Annotated[
         list[str] | None, _column(metavar="COLS", help="Use only these, such as 1,2.")
     ] = None
@@ -82,6 +94,8 @@ class ColumnOptions:
             table,
             self.target,
             group=self.group,
+            time=self.time,
+            shuffle=self.shuffle,
             features=column_names(table, self.features),
             drop=column_names(table, self.drop),
             categorical=column_names(table, self.categorical),

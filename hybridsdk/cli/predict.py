@@ -118,7 +118,7 @@ def _write_csv(table: "Table", added: dict[str, list[Any]], path: Path | None) -
         return "'" * bool(_FORMULA.match(cell)) + (printable(cell) if shown else cell)
 
     titles = [f"input {name}" if name in added else name for name in table.columns]
-    columns: list[Sequence[Any]] = [*table.columns.values(), *added.values()]
+    columns: list[Sequence[Any]] = [*map(table.cells, table.columns), *added.values()]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerows(map(inert, row) for row in [[*titles, *added], *zip(*columns, strict=True)])

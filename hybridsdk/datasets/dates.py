@@ -79,6 +79,7 @@ def _readings(table: Table, name: str) -> list["pd.Series[Any]"]:
     if table.is_numeric(name):
         return [table.numbers(name)]
     codes, texts = pd.factorize(table.text(name).fillna(""))
+    texts = texts.str.replace(r"[- ]?[Qq](?=\d$)", "-0", regex=True)  # Only the order matters.
     first, second = texts.str.extract(_DAY_AND_MONTH).astype(float).max()
     ways = [first > 12] if np.isnan(first) or max(first, second) > 12 else [False, True]
     readings = [pd.Series(_parsed(texts, dayfirst)[codes]) for dayfirst in ways]

@@ -99,6 +99,8 @@ def read_libsvm(source: str, text: str, names: Collection[str] = ()) -> Table:
         # The indices keep their written values, so that two files agree whichever ones they use.
         return load_svmlight_file(io.BytesIO("\n".join(rows).encode()), zero_based=True)
 
+    if not lines:
+        return Table(source, {}, [])
     try:
         X, y = load(lines.values())
     except (ValueError, OverflowError) as error:
@@ -164,4 +166,6 @@ def _arrow_cells(column: Any) -> Cells:
         column = column.cast("string").cast("float64")  # 5.1 stays 5.1, as it does in a text file.
     if types.is_floating(column.type) or (types.is_integer(column.type) and not column.null_count):
         return np.asarray(column)
-    return list(map(as_cell, column.to_pylist()))
+    values = column.to_pylist()
+    # pandas writes a truth value to CSV as True, and not as a spreadsheet's TRUE.
+    return [str(value) if isinstance(value, bool) else as_cell(value) for value in values]

@@ -18,8 +18,8 @@ from hybridsdk.plugin import (
     Solution,
     SolverCapabilities,
     SvmDual,
+    solve_dual,
 )
-from hybridsdk_scipy.dual import solve_dual
 from hybridsdk_scipy.exact import solve_program, solve_qubo
 
 

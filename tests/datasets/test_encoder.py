@@ -25,7 +25,7 @@ def test_all_is_learned_from_the_training_rows():
     assert encoder.get_feature_names_out().tolist() == names
     assert encoder.transform(new).tolist() == [[3, 1, 0, 0, 0], [1e6, 0.25, 0.25, 0.5, 0.75]]
     assert [note.split("'")[1] for note in encoder.gaps(new)] == ["size", "colour", "sex"]
-    assert [note.split("'")[1] for note in encoder.notes_ if "Dropped" in note] == ["site", "name"]
+    assert [note.split("'")[1] for note in encoder.notes_ if "Dropped" in note] == ["name", "site"]
 
 
 def test_numbers_are_numbers_whatever_holds_them():

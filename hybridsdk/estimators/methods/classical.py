@@ -1,8 +1,13 @@
 """The SVM dual on a classical solver."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from hybridsdk.arrays import Floats
+from hybridsdk.backends.newton import SOLVED_GAP
 from hybridsdk.estimators.methods.base import Fit, Method
 from hybridsdk.jobs.base import Job
 from hybridsdk.jobs.classical import Solution, SvmDual
@@ -15,10 +20,16 @@ class Classical(Method):
         return problems
 
     def fits(self, problems: Sequence[SvmDual], results: Sequence[Solution]) -> list[Fit]:
-        return [
-            Fit.of_dual(problem, result.x, result.converged)
-            for problem, result in zip(problems, results, strict=True)
-        ]
+        return [_judged(problem, one.x) for problem, one in zip(problems, results, strict=True)]
 
     def surrogate(self) -> Method:
         return self
+
+
+def _judged(problem: SvmDual, x: Floats) -> Fit:
+    """The fit, which has converged if its gap is small, whatever the solver says of it."""
+    fit = Fit.of_dual(problem, x, converged=False)
+    # The gap bounds the distance from the optimum only at a point that keeps the constraints.
+    violation = abs(x.sum()) + np.abs(x - x.clip(problem.lower, problem.upper)).sum()
+    feasible = violation <= 1e-5 * np.abs(x).sum()
+    return replace(fit, converged=bool(feasible and fit.gap <= SOLVED_GAP))

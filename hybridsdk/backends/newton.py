@@ -7,27 +7,63 @@ only the rows near the margin contribute. So the whole is linear in the rows.
 import numpy as np
 from scipy import linalg, optimize
 
-from hybridsdk.plugin import FactoredGram, Floats, Solution, SvmDual, spans
+from hybridsdk.arrays import Floats, Indices
+from hybridsdk.jobs.classical import Solution, SvmDual
+from hybridsdk.jobs.gram import FactoredGram
+from hybridsdk.threads import spans
+
+SOLVED_GAP = 5e-3
+"""The relative duality gap within which a dual counts as solved, whoever solved it."""
 
 _GAP = 1e-5
-_MAX_STAGES = 14
+_FIRST_CONDITION = 1e5
+_MAX_STAGES = 18
 _MAX_STEPS = 60
 _SHARPENING = 4.0
 _ROWS_A_PRODUCT = 4096
 
 
-def solve_dual(problem: SvmDual) -> Solution:
+def solve_dual(problem: SvmDual, start: Floats | None = None) -> Solution:
+    """Solve an SVM dual by Newton steps, whose number hardly depends on C.
+
+    Parameters
+    ----------
+    problem : SvmDual
+        The problem, with a whole or a factored kernel matrix.
+    start : ndarray of shape (rows,), optional
+        Coefficients to improve on, such as those at which another solver stopped.
+
+    Returns
+    -------
+    Solution
+        It has converged if its relative duality gap is within 1e-5.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from hybridsdk.plugin import DenseGram, SvmDual, solve_dual
+    >>> solve_dual(SvmDual(DenseGram(np.eye(2)), [1, -1], 10.0)).x.round(3).tolist()
+    [1.0, -1.0]
+    """
     factor = _factor(problem)
+    x = np.zeros(problem.shape) if start is None else start
     # The primal's unknowns are a weight a column and the bias; `errors` are targets less outputs.
-    weights, errors = np.zeros(factor.shape[1]), problem.targets - problem.targets.mean()
-    x, sharpness = np.zeros(problem.shape), problem.penalties / (errors.std() or 1.0)
+    weights = x @ factor
+    errors = problem.targets - factor @ weights
+    errors -= errors.mean() if start is None else problem.bias(factor @ weights)
+    sharpness = problem.penalties / (problem.targets.std() or 1.0)
+    # At a huge C, the first steps would be lost in rounding.
+    sharpness /= max(sharpness.max() * np.vdot(factor, factor) / len(factor) / _FIRST_CONDITION, 1)
+    best, least = x, np.inf
     for _ in range(_MAX_STAGES):
         x = _Stage(problem, factor, x, sharpness).minimise(weights, errors)
-        balanced = abs(x.sum()) <= 1e-7 * np.abs(x).sum()
-        if balanced and problem.gap(x, factor @ (x @ factor)) <= _GAP:
-            return Solution(x)
+        gap = problem.gap(x, factor @ (x @ factor))
+        if abs(x.sum()) <= 1e-7 * np.abs(x).sum() and gap <= least:
+            best, least = x, gap
+        if least <= _GAP:
+            break
         sharpness = sharpness * _SHARPENING
-    return Solution(x, converged=False)
+    return Solution(best if np.isfinite(least) else x, converged=least <= _GAP)
 
 
 def _factor(problem: SvmDual) -> Floats:
@@ -51,8 +87,7 @@ class _Stage:
         pull = x @ self._factor
         for _ in range(_MAX_STEPS):
             descent = np.append(pull - weights, x.sum())
-            # NumPy throughout: SciPy has its own BLAS threads, and the two sets would fight.
-            step: Floats = np.linalg.solve(self._hessian(x), descent).astype(float)
+            step = self._newton_step(x, descent)
             if descent @ step <= 1e-17 * abs(x @ self._problem.targets):
                 break
             change = self._factor @ step[:-1] + step[-1]
@@ -73,8 +108,22 @@ class _Stage:
             free -= free.clip(-self._dead_zone, self._dead_zone)
         return free.clip(self._problem.lower, self._problem.upper)
 
-    def _hessian(self, x: Floats) -> Floats:
+    def _newton_step(self, x: Floats, descent: Floats) -> Floats:
+        # NumPy throughout: SciPy has its own BLAS threads, and the two sets would fight.
         inside = np.flatnonzero((self._problem.lower < x) & (x < self._problem.upper) & (x != 0))
+        if not 0 < len(inside) < self._factor.shape[1]:
+            return np.linalg.solve(self._hessian(inside), descent).astype(float)
+        # With few rows on the margin, Woodbury's identity gives a system with one unknown for each.
+        rows = self._factor[inside]
+        system = np.zeros((len(inside) + 1, len(inside) + 1))
+        system[:-1, :-1] = self._problem.gram.subset(inside).dense() + np.diag(
+            1 / self._sharpness[inside]
+        )
+        system[-1, :-1], system[:-1, -1] = 1.0, -1.0
+        solved = np.linalg.solve(system, np.append(rows @ descent[:-1], descent[-1]))
+        return np.append(descent[:-1] - solved[:-1] @ rows, solved[-1])
+
+    def _hessian(self, inside: Indices) -> Floats:
         hessian = np.eye(self._factor.shape[1] + 1)
         # With no row on the margin the bias has no curvature, and the line search decides.
         hessian[-1, -1] = 0.0 if len(inside) else self._sharpness.mean()

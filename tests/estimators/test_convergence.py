@@ -1,0 +1,68 @@
+import signal
+import time
+
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from hybridsdk import HybridSVC, Scheduler
+from hybridsdk.plugin import ClassicalSolver, Solution, SolverCapabilities, SvmDual
+
+
+def noisy(rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, 4))
+    return X, X[:, 0] + 0.7 * rng.normal(size=rows) > 0
+
+
+def fitted(K, y, C, classical=None):
+    scheduler = Scheduler(classical=classical)
+    return HybridSVC("precomputed", "classical", C, tune=False, scheduler=scheduler).fit(K, y)
+
+
+@pytest.mark.parametrize("solver", [None, "libsvm", "scipy"])
+def test_a_nearly_constant_kernel_at_a_huge_penalty(solver):
+    X, y = noisy(150)
+    K = rbf_kernel(X, gamma=1e-7)
+    model = fitted(K, y, 1e7, solver)
+    assert model.converged_
+    assert model.duality_gap_ < 1e-4
+    # To first order the kernel is 2e-7 times the linear one.
+    expected = SVC(kernel="linear", C=2, tol=1e-6).fit(X, y).decision_function(X)
+    np.testing.assert_allclose(model.decision_function(K), expected, atol=0.02)
+
+
+@pytest.mark.parametrize("C", [1e5, 1e8])
+def test_a_penalty_that_stalls_libsvm_is_solved(C):
+    X, y = noisy(150)
+    assert fitted(rbf_kernel(X, gamma=0.1), y, C).duality_gap_ < 5e-3
+
+
+@pytest.mark.parametrize("answer", [lambda p: p.targets / 1000, lambda p: p.upper / 100])
+def test_a_solver_that_claims_convergence_is_not_believed(answer):
+    class Boastful(ClassicalSolver):
+        capabilities = SolverCapabilities(problems=(SvmDual,))
+
+        def solve(self, problem):
+            return Solution(answer(problem), converged=True)
+
+    X, y = noisy(40)
+    with pytest.warns(ConvergenceWarning):
+        assert not fitted(X @ X.T, y, 1.0, Boastful()).converged_
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer of CPU time")
+def test_ctrl_c_is_heard_throughout_a_hard_fit():
+    X, y = noisy(600)
+    heard = [time.process_time()]
+    before = signal.signal(signal.SIGPROF, lambda *_: heard.append(time.process_time()))
+    signal.setitimer(signal.ITIMER_PROF, 0.02, 0.02)
+    try:
+        HybridSVC("rbf", "classical", C=1e5, tune=False).fit(X, y)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, before)
+    # Python runs a signal's handler only between calls into C, as it does that of Ctrl-C.
+    assert np.diff([*heard, time.process_time()]).max() < 1
