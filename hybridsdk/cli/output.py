@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from hybridsdk.jobs.usage import Usage
 
 _REPLAYS_SHOWN = 5
+_FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.,]*([eE][-+]?\d+)?\Z)")
 
 progress_log = logging.getLogger("hybridsdk.progress")
 
@@ -162,6 +164,11 @@ def require_writable(outputs: Iterable[Path | None], inputs: Iterable[str | Path
             tempfile.TemporaryFile(dir=target.parent).close()
         except OSError as error:
             raise ValueError(f"cannot write {path}: {error.strerror}") from None
+
+
+def inert(cell: str) -> str:
+    """A CSV cell that a spreadsheet takes as text, and not as a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def _safe(text: str) -> str:
