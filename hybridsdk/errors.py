@@ -21,5 +21,21 @@ class TransientError(HybridError):
     """A remote call failed in a way that may pass, and may have taken effect all the same."""
 
 
+class RateLimited(TransientError):
+    """A provider takes no more calls for now. This one had no effect, and is waited out.
+
+    Parameters
+    ----------
+    message : str
+        What the provider said.
+    retry_after : float, default=1.0
+        The seconds to wait before the next try.
+    """
+
+    def __init__(self, message: str, retry_after: float = 1.0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class BudgetExceeded(HybridError):
     """The work could cost more than the scheduler's budget has left."""

@@ -1,5 +1,7 @@
 """The plugin API: all that a backend may import from hybridsdk."""
 
+from hybridsdk.algorithms.protocol import Algorithm, Batch
+from hybridsdk.algorithms.registry import register_algorithm
 from hybridsdk.arrays import Bits, Complexes, Floats, Indices, Seeds
 from hybridsdk.backends.adapters import adapt
 from hybridsdk.backends.capabilities import (
@@ -20,6 +22,7 @@ from hybridsdk.backends.newton import SOLVED_GAP, solve_dual
 from hybridsdk.backends.qaoa import QaoaShortcut
 from hybridsdk.backends.queue import Memo, Queue, Status
 from hybridsdk.backends.requests import (
+    Calibrated,
     QuboRequest,
     Reads,
     SampleRequest,
@@ -32,27 +35,33 @@ from hybridsdk.backends.shortcuts import ChainShortcut, Clock, HHLShortcut
 from hybridsdk.errors import (
     ConfigurationError,
     HybridError,
+    RateLimited,
     TransientError,
     Unavailable,
     Unsuitable,
 )
 from hybridsdk.jit import jit
+from hybridsdk.jobs.base import Job, Result
 from hybridsdk.jobs.circuits.normal_form import normal_form
 from hybridsdk.jobs.classical import LinearSystem, Minimization, Problem, Solution, SvmDual
 from hybridsdk.jobs.gram import DenseGram, FactoredGram
 from hybridsdk.jobs.integer_program import IntegerProgram
 from hybridsdk.jobs.qubo import QuboJob, QuboMatrix, qubo_energies
 from hybridsdk.jobs.template import Template
+from hybridsdk.journal.remote import submit_and_wait
 from hybridsdk.seeds import derive_seed, fresh_seed, mix
 from hybridsdk.threads import ForkSafeLock, after_fork, serial_blas, spans, thread_count, thread_map
 
 __all__ = [
     "SOLVED_GAP",
+    "Algorithm",
     "AnnealBackend",
     "AnnealCapabilities",
     "BackendOptions",
+    "Batch",
     "Billing",
     "Bits",
+    "Calibrated",
     "ChainShortcut",
     "ClassicalSolver",
     "Clock",
@@ -68,6 +77,7 @@ __all__ = [
     "HybridError",
     "Indices",
     "IntegerProgram",
+    "Job",
     "LinearSystem",
     "Memo",
     "Minimization",
@@ -77,7 +87,9 @@ __all__ = [
     "QuboMatrix",
     "QuboRequest",
     "Queue",
+    "RateLimited",
     "Reads",
+    "Result",
     "SampleRequest",
     "Search",
     "SearchRequest",
@@ -101,11 +113,13 @@ __all__ = [
     "mix",
     "normal_form",
     "qubo_energies",
+    "register_algorithm",
     "require_module",
     "serial_blas",
     "solve_dual",
     "spans",
     "split_measurements",
+    "submit_and_wait",
     "thread_count",
     "thread_map",
 ]

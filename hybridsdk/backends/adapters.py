@@ -111,7 +111,7 @@ class _Adapter(Backend):
             )
         if not isinstance(billing, Billing):
             raise TypeError(f"billing must be a Billing, got {type(billing).__name__}")
-        if not all(0 <= figure < np.inf for figure in dataclasses.astuple(billing)):
+        if not all(0 <= figure < np.inf for figure in billing.figures):
             raise ConfigurationError(f"{self.name}: times and prices must be finite and at least 0")
         if billing == Billing():
             return billing

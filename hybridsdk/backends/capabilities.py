@@ -1,6 +1,6 @@
 """What a backend can do and what it charges, as data. The scheduler reads nothing else."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hybridsdk.jobs.classical import Problem
@@ -11,21 +11,87 @@ from hybridsdk.jobs.qubo import QuboJob
 class Billing:
     """What a backend's time is and costs. It is known without a connection.
 
-    A rehearsal gives the real device's figures with `metered=False`. Prices are in the currency
-    that the user's `max_cost` is in.
+    Prices are in the currency that the user's `max_cost` is in. A free plan or a prepaid quota is
+    metered and has no prices.
+
+    Parameters
+    ----------
+    metered : bool, optional
+        Whether the work spends money or a quota, and so needs a budget. If it is left out, any
+        time or price implies it. False beside such figures declares a rehearsal.
+    seconds_per_submission, seconds_per_execution : float, default=0.0
+        The QPU time of each submission, and of each shot or read in it.
+    price_per_second, price_per_submission, price_per_execution : float, default=0.0
+        The price of a second of QPU time, of a submission, and of a shot or read.
+    price_per_circuit : float, default=0.0
+        The price of each circuit in a submission, which is one row of parameter values.
+    missing_price : str, default=""
+        For a plan that bills by use at a price that is not known: what the user must set. Until
+        then, the backend's work is refused. It may become known only once the backend connects.
+
+    Examples
+    --------
+    >>> from hybridsdk import Billing
+    >>> billing = Billing(price_per_circuit=0.30, price_per_execution=0.01)
+    >>> billing.metered, billing.cost(executions=1000, seconds=0, circuits=10)
+    (True, 13.0)
     """
 
-    metered: bool = False
+    metered: bool | None = None
     seconds_per_submission: float = 0.0
     seconds_per_execution: float = 0.0
     price_per_second: float = 0.0
     price_per_submission: float = 0.0
     price_per_execution: float = 0.0
+    price_per_circuit: float = 0.0
+    missing_price: str = ""
 
-    def cost(self, executions: int, seconds: float) -> float:
-        """The price of one submission."""
+    def __post_init__(self) -> None:
+        if self.metered is None:
+            object.__setattr__(self, "metered", self.priced)
+
+    @property
+    def figures(self) -> tuple[float, ...]:
+        """Every time and price."""
+        return (
+            self.seconds_per_submission,
+            self.seconds_per_execution,
+            self.price_per_second,
+            self.price_per_submission,
+            self.price_per_execution,
+            self.price_per_circuit,
+        )
+
+    @property
+    def priced(self) -> bool:
+        """Whether it is metered or a rehearsal. An algorithm should be frugal on either."""
+        return bool(self.metered or self.missing_price or any(self.figures))
+
+    @property
+    def rehearsal(self) -> bool:
+        """Whether it shows a real device's figures and charges nothing."""
+        return self.priced and not self.metered
+
+    def cost(self, executions: int, seconds: float, circuits: int = 1) -> float:
+        """Price one submission.
+
+        Parameters
+        ----------
+        executions : int
+            Its shots or reads.
+        seconds : float
+            Its QPU time.
+        circuits : int, default=1
+            Its circuits.
+
+        Returns
+        -------
+        float
+            The price.
+        """
         return (
             self.price_per_submission
+            + self.price_per_circuit * circuits
             + self.price_per_execution * executions
             + self.price_per_second * seconds
         )
@@ -39,6 +105,8 @@ class Capabilities:
     """False if answers are measurements of a physical device."""
     seeded: bool = True
     """Whether equal seeds give equal answers."""
+    billing: Billing = field(default=Billing(), repr=False)
+    """For algorithms: the backend's `billing`, which the scheduler fills in."""
 
 
 @dataclass(frozen=True, kw_only=True)

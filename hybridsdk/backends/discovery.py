@@ -1,7 +1,9 @@
 """Finds plugins by their entry points. One that is broken harms no other."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import EntryPoint
 from typing import Any
 
 from stevedore import NamedExtensionManager
@@ -27,36 +29,51 @@ class Listing:
     reason: str | None
 
 
-def _entry_points(kind: Kind) -> list[Any]:
+def entry_points(group: str) -> list[EntryPoint]:
     # Naming no plugin lists the group without importing any of it.
-    manager: Any = NamedExtensionManager(f"hybridsdk.{kind}", names=[])
+    manager: Any = NamedExtensionManager(group, names=[])
     return list(manager.list_entry_points())
+
+
+def load_entry_point(claimants: Sequence[EntryPoint]) -> Any:
+    """What a name stands for, unless several packages claim it or its import fails."""
+    first, paths = claimants[0], sorted({entry.value for entry in claimants})
+    if len(paths) > 1:
+        raise Unavailable(
+            f"the name {first.name!r} is claimed by {' and '.join(paths)}; uninstall one"
+        )
+    try:
+        return first.load()
+    except (Exception, SystemExit) as error:
+        reason = f"{type(error).__name__}: {error}"
+        raise Unavailable(f"{first.value} failed to load: {reason}") from error
 
 
 def plugin_names(kind: Kind) -> list[str]:
     """The names of the installed plugins of one kind."""
-    return sorted({entry.name for entry in _entry_points(kind)})
+    return sorted({entry.name for entry in entry_points(f"hybridsdk.{kind}")})
 
 
 def plugin_class(kind: Kind, plugin: str) -> type[Backend]:
     """Import one plugin."""
-    entries = {entry.value: entry for entry in _entry_points(kind) if entry.name == plugin}
-    if not entries:
+    claimants = [entry for entry in entry_points(f"hybridsdk.{kind}") if entry.name == plugin]
+    if not claimants:
         raise ConfigurationError(
             f"unknown {kind} backend {plugin!r}; installed: {', '.join(plugin_names(kind))}"
         )
-    if len(entries) > 1:
-        raise Unavailable(
-            f"the name {plugin!r} is claimed by {' and '.join(sorted(entries))}; uninstall one"
-        )
-    ((path, entry),) = entries.items()
-    try:
-        loaded = entry.load()
-    except (Exception, SystemExit) as error:
-        raise Unavailable(f"{path} failed to load: {type(error).__name__}: {error}") from error
+    loaded = load_entry_point(claimants)
     if not (isinstance(loaded, type) and issubclass(loaded, INTERFACES[kind])):
-        raise Unavailable(f"{path} is not a subclass of {INTERFACES[kind].__name__}")
+        raise Unavailable(f"{claimants[0].value} is not a subclass of {INTERFACES[kind].__name__}")
     return loaded
+
+
+def plugin_of(backend: Backend) -> str:
+    """The name of the installed plugin that this is an instance of, or "" if there is none."""
+    for entry in entry_points(f"hybridsdk.{backend.kind}"):
+        # A plugin that nobody has imported has no instances, so none is imported to find out.
+        if getattr(sys.modules.get(entry.module), entry.attr or "", None) is type(backend):
+            return entry.name
+    return ""
 
 
 def open_backend(kind: Kind, name: str, options: Mapping[str, Any] | None = None) -> Backend:

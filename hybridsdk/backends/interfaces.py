@@ -28,7 +28,16 @@ _FREE = Billing()
 
 
 class BackendOptions(BaseModel):
-    """A plugin's options, as typed fields. Unknown ones are refused: a typo can cost QPU time."""
+    """A plugin's options, as typed fields. Unknown ones are refused: a typo can cost QPU time.
+
+    Attributes
+    ----------
+    incidental : tuple of str
+        The options that do not change what is measured, such as time limits and prices. A rerun
+        that changes only those still resumes; any other change makes a run of its own.
+    """
+
+    incidental: ClassVar[tuple[str, ...]] = ()
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, arbitrary_types_allowed=True, defer_build=True
@@ -70,6 +79,11 @@ class Backend(ABC):
         plugin = self.plugin or type(self).__name__
         return plugin if self.target is None else f"{plugin}:{self.target}"
 
+    @functools.cached_property
+    def listed_name(self) -> str:
+        """Its `name` when a scheduler first listed it, before it had picked a device."""
+        return self.name
+
     @property
     @abstractmethod
     def capabilities(self) -> Capabilities:
@@ -93,6 +107,16 @@ class Backend(ABC):
         billing = self.billing
         executions: int = request.executions
         return billing.seconds_per_submission + billing.seconds_per_execution * executions
+
+    def describe(self) -> dict[str, Any]:
+        """What a record should say of the backend, such as its calibration and its libraries.
+
+        Returns
+        -------
+        dict
+            JSON data, with no credentials.
+        """
+        return {}
 
     def close(self) -> None:  # noqa: B027
         """Release connections and threads. Later use opens them again."""

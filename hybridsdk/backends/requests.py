@@ -54,11 +54,34 @@ class SampleRequest(GateRequest):
     blocks: Blocks | None = None
     """Physical qubits for the circuit's qubits, in order, in groups that no gate crosses."""
     tally: Tally | None = None
-    """For the scheduler, which keeps only `tally(bits)`: counts by row that add up over shots."""
+    """For the scheduler, which keeps only `tally(bits)`: counts by row that add up over shots.
+
+    With None, the algorithm gets the bits themselves.
+    """
+    calibration: "SampleRequest | None" = None
+    """For the scheduler: the circuits that correct these rows. The answer is then `Calibrated`."""
+    max_age: float | None = None
+    """For the scheduler: rows that were measured more than so many seconds ago are not reused."""
 
     @property
     def executions(self) -> int:
         return len(self.values) * self.shots
+
+
+@dataclass(frozen=True, eq=False)
+class Calibrated:
+    """Sampled rows, each with the calibration that was measured beside it.
+
+    Attributes
+    ----------
+    counts : ndarray
+        The request's tally, by row.
+    calibration : ndarray
+        For each row, the tally of the calibration request.
+    """
+
+    counts: NDArray[Any]
+    calibration: NDArray[Any]
 
 
 class Shortcut:

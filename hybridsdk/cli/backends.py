@@ -58,7 +58,8 @@ def _details(kind: "Kind", name: str) -> dict[str, Any]:
         record["billing"] = dataclasses.asdict(backend.billing)
         backend.check()
         if not backend.billing.metered:
-            record["capabilities"] = {k: _shown(v) for k, v in vars(backend.capabilities).items()}
+            declared = vars(backend.capabilities).items()
+            record["capabilities"] = {k: _shown(v) for k, v in declared if k != "billing"}
             backend.close()
     except Unavailable as error:
         record |= {"available": False, "reason": str(error)}

@@ -29,7 +29,7 @@ def say(text: str = "") -> None:
 
 
 def complain(text: str) -> None:
-    from hybridsdk.scheduler.waiting import tell
+    from hybridsdk.journal.waiting import tell
 
     tell(text)
 
@@ -173,7 +173,7 @@ def inert(cell: str) -> str:
 
 def _safe(text: str) -> str:
     """Text that steers no terminal, and that standard output can encode."""
-    from hybridsdk.scheduler.waiting import printable
+    from hybridsdk.display import printable
 
     encoding = sys.stdout.encoding or "utf-8"
     return printable(text).encode(encoding, "backslashreplace").decode(encoding)

@@ -106,7 +106,7 @@ def _answers(model: Any, X: Any) -> tuple[list[Any], dict[Any, list[float]]]:
 
 
 def _write_csv(table: "Table", added: dict[str, list[Any]], path: Path | None) -> None:
-    from hybridsdk.scheduler.waiting import printable
+    from hybridsdk.display import printable
     from hybridsdk.storage.archive import replacing
 
     shown = path is None and sys.stdout.isatty()

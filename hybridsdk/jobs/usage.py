@@ -20,12 +20,14 @@ class Stage:
     note: str = ""
     replayed: tuple[str, ...] = ()
     """The id and the finishing time of each remote job that an earlier try submitted."""
+    circuits: int = 0
 
     def __add__(self, other: "Stage") -> "Stage":
         return replace(
             self,
             submissions=self.submissions + other.submissions,
             executions=self.executions + other.executions,
+            circuits=self.circuits + other.circuits,
             qpu_seconds=self.qpu_seconds + other.qpu_seconds,
             cost=self.cost + other.cost,
             note=self.note or other.note,
@@ -61,6 +63,11 @@ class Usage:
     @property
     def submissions(self) -> int:
         return sum(stage.submissions for stage in self.stages)
+
+    @property
+    def circuits(self) -> int:
+        """The circuits that were sampled, one for each row of parameter values."""
+        return sum(stage.circuits for stage in self.stages)
 
     @property
     def executions(self) -> int:

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from hybridsdk.arrays import Bits, Floats, Indices
+from hybridsdk.backends.checks import blaming, checked_compilation
 from hybridsdk.backends.interfaces import AnnealBackend, Backend, GateBackend
 from hybridsdk.backends.requests import (
     GateRequest,
@@ -21,7 +22,6 @@ from hybridsdk.backends.requests import (
 )
 from hybridsdk.jobs.template import Template
 from hybridsdk.scheduler.cache import RowCache
-from hybridsdk.scheduler.checks import blaming, checked_compilation
 from hybridsdk.seeds import derive_seed, mix
 from hybridsdk.threads import ForkSafeLock, spans
 

@@ -44,7 +44,7 @@ def list_candidates(kind: Kind, layers: Sequence[Layer]) -> tuple[Candidate, ...
 
 
 def _is_metered(candidate: Candidate) -> bool:
-    return isinstance(candidate, Backend) and candidate.billing.metered
+    return isinstance(candidate, Backend) and bool(candidate.billing.metered)
 
 
 def _items(kind: Kind, listed: Any) -> list[Any]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from hybridsdk.backends.checks import blaming, checked_amount
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.backends.requests import Request
 from hybridsdk.jobs.classical import Problem
 from hybridsdk.jobs.usage import Stage, Usage
-from hybridsdk.scheduler.checks import blaming, checked_amount
 
 
 def price(task: str, backend: Backend, request: Request) -> Stage:
@@ -20,7 +20,7 @@ def price(task: str, backend: Backend, request: Request) -> Stage:
             executions, seconds = request.executions, backend.qpu_seconds(request)
     seconds = checked_amount(backend, "estimate of QPU time", seconds)
     cost = billing.cost(executions, seconds)
-    return Stage(task, backend.name, 1, executions, seconds, cost, billing.metered)
+    return Stage(task, backend.name, 1, executions, seconds, cost, bool(billing.metered))
 
 
 class Meter:

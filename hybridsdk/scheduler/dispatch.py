@@ -14,14 +14,16 @@ import numpy as np
 from hybridsdk import algorithms
 from hybridsdk.arrays import Bits, Indices
 from hybridsdk.backends.capabilities import Capabilities
+from hybridsdk.backends.checks import blaming, checked
 from hybridsdk.backends.queue import Status
 from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest
 from hybridsdk.errors import HybridError, TransientError, Unavailable, Unsuitable
 from hybridsdk.jobs.base import AnyResult, Job
 from hybridsdk.jobs.usage import Stage
+from hybridsdk.journal.waiting import Progress as Board
+from hybridsdk.journal.waiting import pauses
 from hybridsdk.scheduler.batching import Batcher, Submission, rows_of
 from hybridsdk.scheduler.budget import Budget, provider_of, still_to_pay
-from hybridsdk.scheduler.checks import blaming, checked
 from hybridsdk.scheduler.config import wait_limit
 from hybridsdk.scheduler.cost import price
 from hybridsdk.scheduler.entries import Entry, listed, read_measured
@@ -30,7 +32,6 @@ from hybridsdk.scheduler.remote import Remote
 from hybridsdk.scheduler.runner import Sender, answer_of, plan_job, run_job
 from hybridsdk.scheduler.runs import Step
 from hybridsdk.scheduler.sketch import Sketch, circuit_key, sketch
-from hybridsdk.scheduler.waiting import Board, pauses
 
 MAX_QUEUED = 100
 """The most submissions of one job that wait in a provider's queue at a time."""
@@ -251,7 +252,8 @@ class JournalledSender(PatientSender[AnyResult]):
                     raise HybridError(f"job {entry.label} on {entry.backend} {ending}{why}")
             left = [one for one in waiting if one.entry.pending]
             if left:
-                board.show([statuses[one.entry] for one in left], len(self.receipts))
+                board.done = len(self.receipts)
+                board.show([statuses[one.entry] for one in left])
             if len(left) < len(waiting):
                 break
             if (remaining := deadline - time.monotonic()) <= 0:

@@ -15,12 +15,12 @@ from typing import Any
 from filelock import BaseFileLock
 
 from hybridsdk.errors import HybridError
+from hybridsdk.journal.waiting import pauses, tell
 from hybridsdk.scheduler.budget import Budget, release
 from hybridsdk.scheduler.config import wait_limit
 from hybridsdk.scheduler.entries import Entry, listed, read_entries
 from hybridsdk.scheduler.journal import Journal
 from hybridsdk.scheduler.sketch import Sketch
-from hybridsdk.scheduler.waiting import pauses, tell
 from hybridsdk.seeds import fresh_seed
 
 _open: "weakref.WeakSet[Ledger]" = weakref.WeakSet()

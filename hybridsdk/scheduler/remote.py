@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from hybridsdk.backends.checks import blaming, checked_amount, checked_status
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.backends.queue import Memo, Queue, Status
 from hybridsdk.backends.requests import Request
 from hybridsdk.errors import HybridError, TransientError, Unavailable
-from hybridsdk.scheduler import waiting
-from hybridsdk.scheduler.checks import blaming, checked_amount, checked_status
+from hybridsdk.journal import waiting
 from hybridsdk.scheduler.entries import Entry, listed
 from hybridsdk.scheduler.journal import Journal
 

@@ -5,13 +5,13 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from hybridsdk.backends.checks import blaming
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.errors import HybridError, Unavailable, Unsuitable
 from hybridsdk.jobs.base import AnyResult, Job
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.scheduler.batching import Batcher
 from hybridsdk.scheduler.candidates import Broken
-from hybridsdk.scheduler.checks import blaming
 from hybridsdk.scheduler.runner import Sender, plan_job
 from hybridsdk.scheduler.spread import run_spread
 from hybridsdk.threads import ForkSafeLock

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, Generic
 
-from hybridsdk import algorithms
 from hybridsdk.algorithms.protocol import Batch
+from hybridsdk.algorithms.registry import algorithms_for
 from hybridsdk.backends.capabilities import Capabilities
+from hybridsdk.backends.checks import blaming, checked
 from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest, Shortcut, StateRequest
 from hybridsdk.jobs.base import AnyResult, Job, Receipt, Source
 from hybridsdk.jobs.usage import Stage, Usage
 from hybridsdk.scheduler.batching import Batcher, History, Submission
-from hybridsdk.scheduler.checks import blaming, checked
 from hybridsdk.scheduler.cost import price, record
 
 
@@ -27,7 +27,7 @@ class Sender(History, Generic[AnyResult]):
         with blaming(self.backend):
             self.backend.check()
             self.capabilities, metered = self._connect(), self.backend.billing.metered
-        self.stage = Stage(job.task, self.backend.name, metered=metered)
+        self.stage = Stage(job.task, self.backend.name, metered=bool(metered))
         self.receipts: list[Receipt] = []
 
     def deliver(self, submissions: Iterator[Submission]) -> None:
@@ -64,7 +64,7 @@ def answer_of(backend: Any, request: Request) -> Any:
 
 def plan_job(sender: Sender[Any]) -> Usage:
     """Price the first batch and the most that can follow it. Nothing is sent."""
-    algorithm, stage = algorithms.start(sender.job, sender.capabilities), sender.stage
+    algorithm, stage = _start(sender), sender.stage
     batch = next(algorithm, None)
     algorithm.close()
     if batch is not None:
@@ -77,7 +77,7 @@ def plan_job(sender: Sender[Any]) -> Usage:
 
 def run_job(sender: Sender[AnyResult]) -> AnyResult:
     """Answer the algorithm's batches until it returns."""
-    algorithm = algorithms.start(sender.job, sender.capabilities)
+    algorithm = _start(sender)
     answers: list[Callable[[], Any]] = []
     try:
         batch = next(algorithm)
@@ -100,6 +100,11 @@ def run_job(sender: Sender[AnyResult]) -> AnyResult:
         usage=usage,
         receipts=tuple(sorted(sender.receipts, key=lambda receipt: receipt.submitted)),
     )
+
+
+def _start(sender: Sender[Any]) -> Any:
+    capabilities = replace(sender.capabilities, billing=sender.backend.billing)
+    return next(algorithms_for(sender.job, sender.job.kind))(sender.job, capabilities)
 
 
 def _own_share(stage: Stage, batch: Batch) -> Stage:

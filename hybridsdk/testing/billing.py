@@ -5,9 +5,9 @@ import dataclasses
 import pytest
 
 from hybridsdk.backends.capabilities import Billing
+from hybridsdk.backends.checks import checked_amount
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.jobs.usage import Stage
-from hybridsdk.scheduler.checks import checked_amount
 
 
 def require_sound_billing(backend: Backend) -> None:

@@ -13,6 +13,7 @@ from hybridsdk.algorithms.hhl import hhl_circuit
 from hybridsdk.algorithms.kernel.placement import Chip, best_lines
 from hybridsdk.arrays import Floats, Indices, Seeds
 from hybridsdk.backends.capabilities import GateCapabilities
+from hybridsdk.backends.checks import checked_compilation
 from hybridsdk.backends.draws import split_measurements
 from hybridsdk.backends.interfaces import GateBackend
 from hybridsdk.backends.requests import Blocks, SampleRequest, StateRequest
@@ -20,7 +21,6 @@ from hybridsdk.backends.shortcuts import ChainShortcut, HHLShortcut
 from hybridsdk.jobs.hhl import HHLJob
 from hybridsdk.jobs.kernel import KernelJob
 from hybridsdk.jobs.template import Template
-from hybridsdk.scheduler.checks import checked_compilation
 from hybridsdk.seeds import mix
 from hybridsdk.testing import circuits, tolerance
 from hybridsdk.testing.bench import Bench, require

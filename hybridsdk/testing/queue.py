@@ -7,10 +7,10 @@ from typing import Any
 
 import pytest
 
+from hybridsdk.backends.checks import checked, checked_amount, checked_status
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.backends.queue import Memo, Queue, Status
 from hybridsdk.errors import HybridError
-from hybridsdk.scheduler.checks import checked, checked_amount, checked_status
 from hybridsdk.scheduler.digest import digest
 from hybridsdk.testing.bench import Bench, require
 from hybridsdk.testing.common import Suite

@@ -3,7 +3,7 @@
 import pytest
 
 from hybridsdk.backends.discovery import open_backend
-from hybridsdk.scheduler import waiting
+from hybridsdk.journal import waiting
 from hybridsdk.testing import AnnealSuite, GateSuite
 
 

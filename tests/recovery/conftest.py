@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hybridsdk import QuboJob, Scheduler
-from hybridsdk.scheduler import waiting
+from hybridsdk.journal import waiting
 from tests.scheduler.toys import exact_kernel, kernel_job
 from tests.standins import dwave, ibm
 

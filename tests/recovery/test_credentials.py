@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from hybridsdk import HybridError, HybridSVC, Scheduler, list_backends
 from hybridsdk.cli import app
-from hybridsdk.scheduler import waiting
+from hybridsdk.journal import waiting
 from tests.scheduler.toys import rows
 
 

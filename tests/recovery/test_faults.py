@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from hybridsdk import HybridError, Scheduler
 from hybridsdk.cli import app
-from hybridsdk.scheduler import waiting
+from hybridsdk.journal import waiting
 from tests.recovery.conftest import Leap
 from tests.scheduler.toys import FORK
 

@@ -1,6 +1,6 @@
 import pytest
 
-from hybridsdk.scheduler import waiting
+from hybridsdk.journal import waiting
 from tests.scheduler.toys import Service
 
 

@@ -8,8 +8,9 @@ import pytest
 
 from hybridsdk import HybridError, KernelJob, QuboJob, Scheduler
 from hybridsdk.jobs.usage import Usage
+from hybridsdk.journal import waiting
 from hybridsdk.plugin import Billing, LinearSystem, TransientError
-from hybridsdk.scheduler import dispatch, waiting
+from hybridsdk.scheduler import dispatch
 from hybridsdk.scheduler.upkeep import Upkeep
 from hybridsdk_native.gate import NativeSimulator
 from hybridsdk_scipy import ScipySolver
