@@ -33,6 +33,7 @@ from hybridsdk.backends.requests import (
 from hybridsdk.backends.search import Search
 from hybridsdk.backends.shortcuts import ChainShortcut, Clock, HHLShortcut
 from hybridsdk.errors import (
+    BudgetExceeded,
     ConfigurationError,
     HybridError,
     RateLimited,
@@ -61,6 +62,7 @@ __all__ = [
     "Batch",
     "Billing",
     "Bits",
+    "BudgetExceeded",
     "Calibrated",
     "ChainShortcut",
     "ClassicalSolver",

@@ -99,61 +99,114 @@ class Billing:
 
 @dataclass(frozen=True, kw_only=True)
 class Capabilities:
-    """What every kind of backend declares."""
+    """What every kind of backend declares.
+
+    Attributes
+    ----------
+    simulated : bool, default=True
+        False if answers are measurements of a physical device.
+    seeded : bool, default=True
+        Whether equal seeds give equal answers.
+    billing : Billing
+        For algorithms: the backend's `billing`, which the scheduler fills in.
+    """
 
     simulated: bool = True
-    """False if answers are measurements of a physical device."""
     seeded: bool = True
-    """Whether equal seeds give equal answers."""
     billing: Billing = field(default=Billing(), repr=False)
-    """For algorithms: the backend's `billing`, which the scheduler fills in."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class GateCapabilities(Capabilities):
-    """A gate backend's limits. Those on shots, rows and executions are for one submission."""
+    """A gate backend's limits. Those on shots, rows and executions are for one submission.
+
+    Attributes
+    ----------
+    max_qubits : int
+        The widest circuit that it takes.
+    exact_qubits : int, default=0
+        The widest circuit whose exact state `states` returns, or 0 if it only samples.
+    ideal : bool, default=False
+        Whether its shots are plain draws from its exact states, which algorithms may then
+        draw themselves.
+    noisy : bool, default=False
+        Whether its results need calibration and mitigation.
+    default_shots : int, default=1024
+        The shots of a job that names none.
+    max_shots, max_rows, max_executions : int, optional
+        The limits that the scheduler splits work to fit. Executions are rows times shots.
+    basis_gates : tuple of str, optional
+        Qiskit's names for the gates that it takes, if it has no `target`. By default it takes
+        any gate.
+    target : qiskit.transpiler.Target, optional
+        Its gates, coupling and error rates, by which circuits are packed onto the best
+        qubits.
+    shortcuts : tuple of type, default=()
+        The kinds of `Shortcut` that `run` answers whole.
+    """
 
     max_qubits: int
     exact_qubits: int = 0
-    """The widest circuit whose exact state `states` returns; 0 if it only samples."""
     ideal: bool = False
-    """Its shots are plain draws from its exact states, which algorithms may draw themselves."""
     noisy: bool = False
     default_shots: int = 1024
     max_shots: int | None = None
     max_rows: int | None = None
     max_executions: int | None = None
     basis_gates: tuple[str, ...] | None = None
-    """Qiskit's names for the gates that it takes, if it has no `target`; None for any gate."""
     target: Any = None
-    """A Qiskit `Target`: gates, coupling and error rates."""
     shortcuts: tuple[type, ...] = ()
-    """The kinds of `Shortcut` that `run` answers whole."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class AnnealCapabilities(Capabilities):
-    """An annealer's limits. `max_reads` is for one submission."""
+    """An annealer's limits. `max_reads` is for one submission.
+
+    Attributes
+    ----------
+    max_variables : int, optional
+        The largest QUBO that it takes.
+    max_dense_variables : int, optional
+        The largest fully connected QUBO, where that is less than `max_variables`.
+    default_reads : int, default=100
+        The reads of a job that names none.
+    max_reads : int, optional
+        The limit that the scheduler splits work to fit.
+    reads_a_task : int, optional
+        For a simulator that is safe in threads: the reads to run as one of several tasks at
+        once.
+    searches : bool, default=False
+        Whether `sample` takes a `SearchRequest`. Other annealers are searched in plain
+        rounds.
+    advice : str, default=""
+        What to do about a QUBO that is too large, for the error that refuses it.
+    """
 
     max_variables: int | None = None
     max_dense_variables: int | None = None
-    """The largest fully connected problem, where that is less than `max_variables`."""
     default_reads: int = 100
     max_reads: int | None = None
     reads_a_task: int | None = None
-    """For a simulator that is safe in threads: the reads to run as one of several tasks at once."""
     searches: bool = False
-    """Whether `sample` takes a `SearchRequest`. Other annealers are searched in plain rounds."""
     advice: str = ""
-    """What to do about a QUBO that is too large, for the error that refuses it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SolverCapabilities(Capabilities):
-    """The kinds of problem that a classical solver takes."""
+    """The kinds of problem that a classical solver takes.
+
+    Attributes
+    ----------
+    problems : tuple of type
+        Any of `LinearSystem`, `Minimization`, `SvmDual`, `IntegerProgram` and `QuboJob`.
+    max_dense_rows : int, optional
+        For a solver that needs a kernel matrix whole: the most rows that it expands a factor
+        to.
+    exact_only : bool, default=False
+        Whether it takes a `QuboJob` only if the job's method is "exact", since proofs are
+        slow.
+    """
 
     problems: tuple[type[Problem | QuboJob], ...]
     max_dense_rows: int | None = None
-    """For a solver that needs a kernel matrix whole: the most rows it expands a factor to."""
     exact_only: bool = False
-    """Whether it takes a `QuboJob` only if the job's method is "exact", since proofs are slow."""

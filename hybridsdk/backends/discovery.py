@@ -91,7 +91,20 @@ def open_backend(kind: Kind, name: str, options: Mapping[str, Any] | None = None
 
 
 def list_backends() -> list[Listing]:
-    """Every installed plugin, with the reason where one cannot be used. Nothing connects."""
+    """Every installed plugin, with the reason where one cannot be used. Nothing connects.
+
+    Returns
+    -------
+    list of Listing
+        Each plugin's `kind`, `name`, whether it is `available`, and the `reason` if it is
+        not.
+
+    Examples
+    --------
+    >>> from hybridsdk import list_backends
+    >>> "native" in [one.name for one in list_backends() if one.available]
+    True
+    """
     return [_listing(kind, name) for kind in INTERFACES for name in plugin_names(kind)]
 
 

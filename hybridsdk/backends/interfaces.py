@@ -30,6 +30,11 @@ _FREE = Billing()
 class BackendOptions(BaseModel):
     """A plugin's options, as typed fields. Unknown ones are refused: a typo can cost QPU time.
 
+    Parameters
+    ----------
+    **data
+        A value for any of the pydantic fields that the subclass declares.
+
     Attributes
     ----------
     incidental : tuple of str
@@ -103,7 +108,18 @@ class Backend(ABC):
         """Raise `Unavailable`, saying what to install or set, if need be. It must not connect."""
 
     def qpu_seconds(self, request: Any) -> float:
-        """Estimated device time for one submission."""
+        """Estimate the device time of one submission. By default it follows from `billing`.
+
+        Parameters
+        ----------
+        request : SampleRequest or QuboRequest
+            The compiled request.
+
+        Returns
+        -------
+        float
+            The QPU seconds.
+        """
         billing = self.billing
         executions: int = request.executions
         return billing.seconds_per_submission + billing.seconds_per_execution * executions
@@ -126,7 +142,33 @@ class Backend(ABC):
 
 
 class GateBackend(Backend):
-    """Runs circuits. Kernel and HHL jobs need only `sample`."""
+    """Runs circuits. A subclass needs only `capabilities` and `sample`.
+
+    Parameters
+    ----------
+    target : str, optional
+        The part of a name after the colon, for a class that sets `takes_target = True`. A
+        plugin that picks a device sets `target` to it.
+    **options
+        The fields of the class's `Options`. The attribute `options` holds them once they are
+        validated.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from qiskit.quantum_info import Statevector
+    >>> from hybridsdk import KernelJob, Scheduler, plugin
+    >>> class Tiny(plugin.GateBackend):
+    ...     capabilities = plugin.GateCapabilities(max_qubits=8)
+    ...     def sample(self, request):
+    ...         body, readout = plugin.split_measurements(request.circuit)
+    ...         rows = [body.assign_parameters(row) for row in request.values]
+    ...         chances = abs(np.array([Statevector(row) for row in rows])) ** 2
+    ...         shape = body.num_clbits, request.shots
+    ...         return plugin.draw_bits(chances, readout, *shape, request.seeds)
+    >>> Scheduler(gate=Tiny()).run(KernelJob("zz", [[0, 1], [1, 2]])).matrix.shape
+    (2, 2)
+    """
 
     kind = "gate"
 
@@ -136,20 +178,66 @@ class GateBackend(Backend):
 
     @abstractmethod
     def sample(self, request: SampleRequest) -> Bits:
-        """Bits shaped (rows, shots, clbits), clbit 0 first. Shots may come in any order."""
+        """Run a circuit at each row of values.
+
+        Parameters
+        ----------
+        request : SampleRequest
+            The compiled circuit, its values and its shots.
+
+        Returns
+        -------
+        ndarray of shape (rows, shots, clbits)
+            The bits, with clbit 0 first. Shots may come in any order.
+        """
 
     def states(self, request: StateRequest) -> Complexes:
-        """Exact states, for a backend that declares `exact_qubits`."""
+        """Simulate a circuit exactly, on a backend that declares `exact_qubits`.
+
+        Parameters
+        ----------
+        request : StateRequest
+            The compiled circuit and its values.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2**qubits)
+            The amplitudes, global phase included. Qubit 0 is the lowest bit of an index.
+        """
         raise NotImplementedError("declares exact_qubits but has no states()")
 
     def run(self, request: Shortcut) -> Any:
-        """The answer to one of the `shortcuts` that the backend declares."""
+        """Answer one of the `shortcuts` that the backend declares.
+
+        Parameters
+        ----------
+        request : Shortcut
+            The work.
+
+        Returns
+        -------
+        object
+            The answer that the shortcut's own docstring describes.
+        """
         raise NotImplementedError("declares shortcuts but has no run()")
 
     def compile(self, circuit: QuantumCircuit, qubits: Sequence[int] | None) -> QuantumCircuit:
-        """The circuit in this backend's gates, starting on the physical `qubits` if given.
+        """Translate a circuit to this backend's gates. The scheduler does so once for each circuit.
 
-        The scheduler calls this once a circuit, with its parameters unbound.
+        By default Qiskit transpiles it to the declared `target` or `basis_gates`.
+
+        Parameters
+        ----------
+        circuit : QuantumCircuit
+            The circuit, with its parameters unbound.
+        qubits : sequence of int or None
+            The physical qubits that it is to start on.
+
+        Returns
+        -------
+        QuantumCircuit
+            The circuit that `sample` or `states` will get. It may drop parameters, but not rename
+            them.
         """
         target, basis = self.capabilities.target, self.capabilities.basis_gates
         if target is not None and circuit.num_clbits:
@@ -161,7 +249,29 @@ class GateBackend(Backend):
 
 
 class AnnealBackend(Backend):
-    """Samples QUBOs."""
+    """Samples QUBOs. A subclass needs only `capabilities` and `sample`.
+
+    Parameters
+    ----------
+    target : str, optional
+        The part of a name after the colon, for a class that sets `takes_target = True`. A
+        plugin that picks a device sets `target` to it.
+    **options
+        The fields of the class's `Options`. The attribute `options` holds them once they are
+        validated.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from hybridsdk import QuboJob, Scheduler, plugin
+    >>> class Guesser(plugin.AnnealBackend):
+    ...     capabilities = plugin.AnnealCapabilities()
+    ...     def sample(self, request):
+    ...         shape = request.reads, request.variables
+    ...         return plugin.Reads(np.random.default_rng(request.seed).integers(2, size=shape))
+    >>> Scheduler(anneal=Guesser()).run(QuboJob([[-1, 2], [0, -2]], seed=0)).energy
+    -2.0
+    """
 
     kind = "anneal"
 
@@ -171,15 +281,58 @@ class AnnealBackend(Backend):
 
     @abstractmethod
     def sample(self, request: QuboRequest) -> Reads:
-        """Exactly `request.reads` reads. The scheduler computes their energies."""
+        """Sample a QUBO. The scheduler computes the energies.
+
+        Parameters
+        ----------
+        request : QuboRequest
+            The matrix and the number of reads.
+
+        Returns
+        -------
+        Reads
+            Exactly `request.reads` reads.
+        """
 
     def max_reads(self, request: QuboRequest) -> int | None:
-        """The most reads of this problem in one submission, where that depends on the problem."""
+        """Give the most reads in one submission, where that depends on the problem.
+
+        Parameters
+        ----------
+        request : QuboRequest
+            The problem.
+
+        Returns
+        -------
+        int or None
+            The limit. By default it is that of `capabilities`.
+        """
         return self.capabilities.max_reads
 
 
 class ClassicalSolver(Backend):
-    """Solves the kinds of problem that it declares."""
+    """Solves the kinds of problem that it declares in `capabilities`.
+
+    Parameters
+    ----------
+    target : str, optional
+        The part of a name after the colon, for a class that sets `takes_target = True`. A
+        plugin that picks a device sets `target` to it.
+    **options
+        The fields of the class's `Options`. The attribute `options` holds them once they are
+        validated.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from hybridsdk import Scheduler, plugin
+    >>> class Elimination(plugin.ClassicalSolver):
+    ...     capabilities = plugin.SolverCapabilities(problems=(plugin.LinearSystem,))
+    ...     def solve(self, problem):
+    ...         return plugin.Solution(np.linalg.solve(problem.A, problem.b))
+    >>> Scheduler(classical=Elimination()).run(plugin.LinearSystem([[2.0]], [1.0])).x
+    array([0.5])
+    """
 
     kind = "classical"
 
@@ -189,7 +342,18 @@ class ClassicalSolver(Backend):
 
     @abstractmethod
     def solve(self, problem: Problem) -> Solution:
-        """A solution whose `x` has the problem's `shape`."""
+        """Solve one problem.
+
+        Parameters
+        ----------
+        problem : Problem
+            A problem of one of the declared kinds.
+
+        Returns
+        -------
+        Solution
+            A solution whose `x` has the problem's `shape`.
+        """
 
 
 def _fitted(circuit: QuantumCircuit, target: Any, qubits: Sequence[int] | None) -> QuantumCircuit:
@@ -208,7 +372,15 @@ def _fitted(circuit: QuantumCircuit, target: Any, qubits: Sequence[int] | None) 
 
 
 def require_module(module: str, extra: str) -> None:
-    """For `check`: raise `Unavailable`, naming the extra to install, if `module` is missing."""
+    """For `check`: raise `Unavailable`, saying what to install, if a module is missing.
+
+    Parameters
+    ----------
+    module : str
+        The module, which is not imported.
+    extra : str
+        The extra of hybridsdk's that provides it.
+    """
     try:
         found = importlib.util.find_spec(module) is not None
     except ModuleNotFoundError:

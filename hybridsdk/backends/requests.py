@@ -36,6 +36,15 @@ class StateRequest(GateRequest):
     """Asks for exact states: complex, shaped (rows, 2**qubits), global phase included.
 
     Qubit 0 is the lowest bit of a state's index.
+
+    Attributes
+    ----------
+    template : Template
+        The circuit as a hashable value, for caching work that is done on it.
+    values : ndarray of shape (rows, parameters)
+        The parameter values, in the order of `circuit.parameters`.
+    executions : int
+        Always 0.
     """
 
     executions = 0
@@ -47,21 +56,38 @@ class SampleRequest(GateRequest):
 
     The circuit ends in its measurements. On a seeded backend, a row's shots depend on its own
     seed and values alone.
+
+    Attributes
+    ----------
+    template : Template
+        The circuit as a hashable value, for caching work that is done on it.
+    values : ndarray of shape (rows, parameters)
+        The parameter values, in the order of `circuit.parameters`.
+    shots : int
+        The shots of each row.
+    seeds : ndarray of uint64
+        A seed for each row.
+    blocks : tuple of tuple of int, optional
+        Physical qubits for the circuit's qubits, in order, in groups that no gate crosses.
+    tally : callable, optional
+        For the scheduler, which keeps only `tally(bits)`: counts by row that add up over
+        shots. With None, the algorithm gets the bits themselves.
+    calibration : SampleRequest, optional
+        For the scheduler: the circuits that correct these rows. The answer is then
+        `Calibrated`.
+    max_age : float, optional
+        For the scheduler: rows that were measured more than so many seconds ago are not
+        reused.
+    executions : int
+        Rows times shots.
     """
 
     shots: int
     seeds: Seeds
     blocks: Blocks | None = None
-    """Physical qubits for the circuit's qubits, in order, in groups that no gate crosses."""
     tally: Tally | None = None
-    """For the scheduler, which keeps only `tally(bits)`: counts by row that add up over shots.
-
-    With None, the algorithm gets the bits themselves.
-    """
     calibration: "SampleRequest | None" = None
-    """For the scheduler: the circuits that correct these rows. The answer is then `Calibrated`."""
     max_age: float | None = None
-    """For the scheduler: rows that were measured more than so many seconds ago are not reused."""
 
     @property
     def executions(self) -> int:
@@ -89,18 +115,39 @@ class Shortcut:
 
     @property
     def executions(self) -> int:
+        """The shots that the work stands for, by which it is priced."""
         return 0
 
     def check(self, answer: Any) -> Any:
-        """Return the answer, or raise a `ValueError` that says what is wrong with it."""
+        """Judge an answer, and raise a `ValueError` that says what is wrong with a bad one.
+
+        Parameters
+        ----------
+        answer : object
+            What the backend returned.
+
+        Returns
+        -------
+        object
+            The answer.
+        """
         raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
 class QuboRequest:
-    """Asks for `reads` low-energy samples of x'Qx, as `Reads`.
+    """Asks for low-energy samples of x'Qx, as `Reads`.
 
-    `matrix` is symmetric, dense or CSR, so a coupler's weight is twice its entry.
+    Attributes
+    ----------
+    matrix : ndarray or scipy.sparse.csr_array
+        Q. It is symmetric, so a coupler's weight is twice its entry.
+    reads : int
+        The number of samples.
+    seed : int
+        A 63-bit seed.
+    sweeps : int, optional
+        For a simulator: the length of an anneal.
     """
 
     matrix: QuboMatrix
@@ -110,14 +157,22 @@ class QuboRequest:
 
     @property
     def variables(self) -> int:
+        """The size of Q."""
         return int(self.matrix.shape[0])
 
     @property
     def executions(self) -> int:
+        """The same as `reads`."""
         return self.reads
 
     def to_bqm(self) -> Any:
-        """The problem as a dimod model on variables 0 to n - 1, with no zero couplers."""
+        """Convert the problem for a dimod sampler.
+
+        Returns
+        -------
+        dimod.BinaryQuadraticModel
+            A model on variables 0 to n - 1, with no zero couplers.
+        """
         import dimod
 
         upper = sparse.triu(sparse.coo_array(self.matrix), 1)
@@ -157,17 +212,36 @@ class SearchRequest(QuboRequest):
 
 @dataclass(frozen=True, eq=False)
 class Reads:
-    """An annealer's answer: bits shaped (reads, variables), in the request's order."""
+    """An annealer's answer.
+
+    Attributes
+    ----------
+    bits : ndarray of shape (reads, variables)
+        The samples, with variables in the request's order.
+    chain_breaks : ndarray of shape (reads,), optional
+        The fraction of broken chains in each read, if the backend embeds.
+    interrupted : bool, default=False
+        Whether Ctrl-C cut a search short.
+    """
 
     bits: Bits
     chain_breaks: Floats | None = None
-    """The fraction of broken chains in each read, if the backend embeds."""
     interrupted: bool = False
-    """Whether Ctrl-C cut a search short."""
 
     @classmethod
     def from_sampleset(cls, sampleset: Any) -> "Reads":
-        """The reads in a dimod sample set of `QuboRequest.to_bqm()`."""
+        """Convert a dimod sampler's answer.
+
+        Parameters
+        ----------
+        sampleset : dimod.SampleSet
+            Samples of `QuboRequest.to_bqm()`.
+
+        Returns
+        -------
+        Reads
+            One read for each occurrence of each sample.
+        """
         record = np.repeat(sampleset.record, sampleset.record.num_occurrences)
         bits = record["sample"][:, np.argsort(list(sampleset.variables))]
         embedded = "chain_break_fraction" in sampleset.record.dtype.names
