@@ -63,3 +63,33 @@ def published(path):
     profits = np.diag(diagonal)
     profits[np.triu_indices(size, 1)] = pairs
     return knapsack(profits, [rest[2 : 2 + size]], rest[1:2])
+
+
+def random_model(seed):
+    """A small model with every type of variable, sense and degree, which may be infeasible."""
+    random, cqm = np.random.default_rng(seed), dimod.CQM()
+    variables = []
+    for label in range(random.integers(2, 7)):
+        lower = int(random.integers(-3, 3))
+        upper = lower + int(random.integers(0, 6))
+        integer = dimod.Integer(label, lower_bound=lower, upper_bound=upper)
+        variables.append([dimod.Binary(label), dimod.Spin(label), integer][random.integers(3)])
+    unit = random.choice([1, 0.1, 1000])
+
+    def expression(products):
+        terms = [unit * int(random.integers(-5, 6)) * variable for variable in variables]
+        for i, j in random.integers(len(variables), size=(products, 2)):
+            terms.append(unit * int(random.integers(-3, 4)) * variables[i] * variables[j])
+        return dimod.quicksum(terms) + unit * int(random.integers(-2, 3))
+
+    cqm.set_objective(expression(4))
+    for _ in range(random.integers(0, 4)):
+        left, sense = expression(random.choice([0, 0, 2])), random.choice(["<=", ">=", "=="])
+        cqm.add_constraint_from_model(left, str(sense), unit * int(random.integers(-4, 5)))
+    return cqm
+
+
+def enumerated_minimum(cqm):
+    """The least feasible objective by dimod's own enumeration, or infinity."""
+    record = dimod.ExactCQMSolver().sample_cqm(cqm).record
+    return record.energy[record.is_feasible].min(initial=np.inf)

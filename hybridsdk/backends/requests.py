@@ -11,7 +11,7 @@ from scipy import sparse
 
 from hybridsdk.arrays import Bits, Floats, Seeds
 from hybridsdk.jobs.classical import Problem
-from hybridsdk.jobs.qubo import QuboMatrix
+from hybridsdk.jobs.qubo import QuboJob, QuboMatrix
 from hybridsdk.jobs.template import Template
 
 Blocks: TypeAlias = tuple[tuple[int, ...], ...]
@@ -248,4 +248,4 @@ class Reads:
         return cls(bits.astype(np.uint8), record["chain_break_fraction"] if embedded else None)
 
 
-Request: TypeAlias = StateRequest | SampleRequest | Shortcut | QuboRequest | Problem
+Request: TypeAlias = StateRequest | SampleRequest | Shortcut | QuboRequest | Problem | QuboJob

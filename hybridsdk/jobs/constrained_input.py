@@ -34,7 +34,7 @@ def constrained_model(Q: Any) -> ConstrainedModel:
     if isinstance(Q, Mapping):
         return _from_polynomial(Q)
     if not isinstance(Q, dimod.ConstrainedQuadraticModel):
-        objective, Q = Q, dimod.ConstrainedQuadraticModel()
+        objective, Q = Q, dimod.CQM()  # type: ignore[no-untyped-call]
         Q.set_objective(objective)
     return _from_cqm(Q)
 

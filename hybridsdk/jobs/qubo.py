@@ -91,7 +91,9 @@ class QuboJob(Job[QuboResult]):
 
     def __new__(cls, Q: Any = None, *args: Any, **options: Any) -> Self:
         # Algorithms are registered by a job's type, and a constrained model has its own.
-        return super().__new__(ConstrainedJob if is_constrained(Q) else cls)  # type: ignore[arg-type]
+        job_type: Any = ConstrainedJob if is_constrained(Q) else cls
+        job: Self = super().__new__(job_type)
+        return job
 
     def __init__(
         self,
@@ -134,7 +136,7 @@ class QuboJob(Job[QuboResult]):
         return "classical" if self.method == "exact" else "anneal"
 
     @property
-    def other_kinds(self) -> tuple[Kind, ...]:
+    def other_kinds(self) -> tuple[Kind, ...]:  # type: ignore[override]
         """The kinds of backend that may take the job too, if the user lists them."""
         return ("classical",) if self.method == "anneal" else ()
 

@@ -105,14 +105,20 @@ class QuboResult(Result):
         distances = zip(self.model.constraints, self.model.violations(sides)[0], strict=True)
         return {label: float(distance) for label, distance in distances if distance}
 
+    @property
+    def infeasibility(self) -> str:
+        """A sentence on what an infeasible result breaks, or an empty string."""
+        if self.feasible:
+            return ""
+        proven = self.bound == np.inf
+        finding = "the constraints cannot all hold" if proven else "no feasible solution was found"
+        label, *others = self.violations
+        more = f" and {len(others):,} more" if others else ""
+        return f"{finding}: the nearest miss breaks the constraint {label!r}{more}"
+
 
 def warned(result: QuboResult) -> QuboResult:
     """The result, after an `InfeasibleWarning` if it is not feasible."""
     if not result.feasible:
-        proven = result.bound == np.inf
-        finding = "the constraints cannot all hold" if proven else "no feasible solution was found"
-        label, *others = result.violations
-        more = f" and {len(others):,} more" if others else ""
-        message = f"{finding}: the result breaks the constraint {label!r}{more}"
-        warnings.warn(message, InfeasibleWarning, stacklevel=2)
+        warnings.warn(result.infeasibility, InfeasibleWarning, stacklevel=2)
     return result

@@ -122,7 +122,7 @@ class SolverSuite(Suite):
         integers = x[program.integrality]
         require(_within(integers, integers.round(), integers.round()), "x ignores `integrality`")
         hint = "the cost is minimised, and an unknown may be negative"
-        _require_optimum(program.cost @ x + program.offset, -7.0, hint)
+        _require_optimum(float(program.cost @ x) + program.offset, -7.0, hint)
         _require_bound(solution, -7.0 - program.offset)
 
     def test_infeasible_integer_program(self, bench: Bench) -> None:
@@ -207,7 +207,7 @@ def _qubo(size: int, as_sparse: bool) -> QuboJob:
 def _program(total: int) -> IntegerProgram:
     """With a total of 2, the minimum is -7, where a is -1, b is 3 and c is 1."""
     a, b = dimod.Integer("a", lower_bound=-3, upper_bound=3), dimod.Integer("b", upper_bound=5)
-    c, cqm = dimod.Binary("c"), dimod.CQM()
+    c, cqm = dimod.Binary("c"), dimod.CQM()  # type: ignore[no-untyped-call]
     cqm.set_objective(3 * a - b + a * c)
     cqm.add_constraint(a + b == total)
     cqm.add_constraint(2 * b + c <= 7.5)

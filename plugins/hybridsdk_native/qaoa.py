@@ -6,7 +6,7 @@ layers, and what is left of the mixer is a real matrix that BLAS applies to four
 """
 
 import functools
-import itertools
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,7 +86,10 @@ def _mixers(beta: float) -> list[Reals]:
     """RY(2 beta) on one qubit, on two, and so on up to a group."""
     cos, sin = np.cos(beta), np.sin(beta)
     one = np.array([[cos, -sin], [sin, cos]], dtype=np.float32)
-    return list(itertools.accumulate([one] * _GROUP, np.kron))
+    mixers: list[Any] = [one]
+    while len(mixers) < _GROUP:
+        mixers.append(np.kron(mixers[-1], one))
+    return mixers
 
 
 def _energies(fields: Floats, couplings: Floats) -> Reals:

@@ -78,6 +78,30 @@ def test_a_dimod_model_keeps_its_energies(vartype, dtype):
     assert bqm.vartype.name == vartype
 
 
+def test_a_spin_models_solution_holds_spins_and_can_be_started_from():
+    bqm = dimod.generators.gnp_random_bqm(12, 0.5, "SPIN", random_state=0)
+    result = run(QuboJob(bqm, seed=0))
+    assert bqm.energy(result.solution) == pytest.approx(result.energy)
+    assert set(result.best.values()) == {0, 1}
+    assert np.array_equal(QuboJob(bqm, initial=result.solution).initial, result.samples[0])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "tabu"}, "method must be"),
+        ({"time_limit": -1}, "time_limit must be positive"),
+        ({"target": np.nan}, "target contains NaN"),
+        ({"initial": [0, 1]}, "initial must have 3 values"),
+        ({"initial": [0, 1, -1]}, "initial must hold bits"),
+        ({"decompose": "yes"}, "decompose must be"),
+    ],
+)
+def test_a_bad_option_is_refused(options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        QuboJob(Q, **options)
+
+
 def test_repeated_sparse_entries_add_and_zeros_are_dropped():
     given = sparse.csr_array(([1.0, 3, 0, 5, -5], [1, 1, 2, 2, 1], [0, 3, 4, 5]), shape=(3, 3))
     matrix = QuboJob(given).matrix

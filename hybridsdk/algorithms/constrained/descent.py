@@ -77,7 +77,7 @@ def descend(model: Structure, values: Floats, order: Indices, effort: int) -> No
     # The first compound move starts from every broken row, and may be as long as it needs.
     for row in range(1, rows):
         _enqueue(state.queue, state.queued, state.counters, row)
-    _compound_move(model, state, np.intp(-1), 0.0, size, changed, steps)
+    _compound_move(model, state, -1, 0.0, size, changed, steps)
 
     turn, unimproved = 0, 0
     while unimproved < size and state.counters[2] < effort:

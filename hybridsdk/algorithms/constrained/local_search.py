@@ -1,12 +1,14 @@
 """Repairs and improves reads in a model's own variables."""
 
 import itertools
+import math
 
 import numpy as np
 from scipy import sparse
 
 from hybridsdk.algorithms.constrained.descent import Structure, descend
 from hybridsdk.arrays import Floats, Indices
+from hybridsdk.backends.search import clock
 from hybridsdk.jobs.constrained import ConstrainedModel, Integers
 from hybridsdk.threads import thread_map
 
@@ -22,11 +24,18 @@ class LocalSearch:
         entries = len(self._structure.row) + len(self._structure.linked_entry)
         self._effort = _LEAST_EFFORT + _EFFORT_AN_ENTRY * entries
 
-    def improve(self, values: Integers, random: np.random.Generator) -> Integers:
-        """A local minimum for each row of `values`."""
+    def improve(
+        self, values: Integers, random: np.random.Generator, deadline: float = math.inf
+    ) -> Integers:
+        """A local minimum for each row of `values`. Rows still waiting at `deadline` stay put."""
         points = values.astype(np.float64, order="C")
-        tasks = [(point, random.permutation(len(point))) for point in points]
-        thread_map(lambda task: descend(self._structure, *task, self._effort), tasks)
+        orders = [random.permutation(points.shape[1]) for _ in points]
+
+        def improve_one(row: int) -> None:
+            if not row or clock() < deadline:
+                descend(self._structure, points[row], orders[row], self._effort)
+
+        thread_map(improve_one, range(len(points)))
         return points.astype(np.int64)
 
 
