@@ -16,7 +16,7 @@ _CLASSES = {
 _LP_COMMENT = re.compile(r"\\.*")
 # dimod drops special ordered sets without a word, and gives no reason for refusing the others.
 _LP_UNSUPPORTED = re.compile(
-    r"^[ \t]*(?:sos[12]?|semi(?:s|-continuous)?|lazy constraints)[ \t\r]*$|->",
+    r"^[ \t]*(?:sos[12]?|semi(?:s|-continuous)?|lazy constraints)[ \t]*$|->",
     re.MULTILINE | re.IGNORECASE,
 )
 
@@ -61,7 +61,7 @@ def parse_lp(source: str, text: str) -> tuple[Any, bool]:
         raise ValueError(f"{source}, line {line}: {unsupported[0].strip()!r} is not supported")
     try:
         # dimod would take the objective after a British "Maximise" for a title, and drop it.
-        model = dimod.lp.loads(sense[1] + text[sense.end() :])
+        model = dimod.lp.loads(f"{sense[1]}{text[sense.end() :]}\n")
     except ValueError as error:
         raise ValueError(
             f"{source} is not a valid LP file ({error}). It must finish with End, and each "

@@ -98,7 +98,7 @@ def read_instances(path: PathLike, format: str | None = None) -> list[QuboFile]:
     with Path(path).open("rb") as file:
         if file.peek().startswith(DIMOD_MAGIC):
             return [QuboFile(load_binary(source, file), _settled(source, format, ["dimod"], True))]
-    text = read_text(path)[0]
+    text = "\n".join(read_text(path)[0].splitlines())
     if text.lstrip()[:20].lower().startswith(MARKET_BANNER):
         return [_market(source, text, format)]
     if text.lstrip().startswith("{"):

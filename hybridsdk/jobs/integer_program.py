@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from hybridsdk.jobs.constrained import ConstrainedModel
 Term = tuple[tuple[int, ...], int]  # a product of bits, and its weight
 
 _MAX_FACTOR_RANGE = 2**18  # past this, a solver's tolerance on one bit is a whole unit of its sum
+_TIGHTENING_PASSES = 5
 _NO_BOUND = 2**52  # dimod writes a missing bound as 2**53 - 1
 
 
@@ -72,6 +74,7 @@ class IntegerProgram(Problem):
     def __init__(
         self, model: ConstrainedModel, time_limit: float | None = None, *, seed: int | None = None
     ) -> None:
+        model = _tightened(model)
         unknowns = _Unknowns(model)
         linear = model.linear.copy()
         linear.resize(linear.shape[0], unknowns.count)
@@ -92,6 +95,33 @@ class IntegerProgram(Problem):
             time_limit=time_limit,
             shape=cost.shape,
         )
+
+
+def _tightened(model: ConstrainedModel) -> ConstrainedModel:
+    """The model with the bounds that its linear constraints imply for integers of wide range."""
+    lower, upper = model.lower.astype(np.float64), model.upper.astype(np.float64)
+    if not (wide := upper - lower > _MAX_FACTOR_RANGE).any():
+        return model
+    lower[lower < -_NO_BOUND], upper[upper > _NO_BOUND] = -np.inf, np.inf
+    linear = np.flatnonzero(np.diff(model.nonlinear.indptr)[1:] == 0)
+    # Every constraint becomes `terms @ x <= limit`.
+    terms = sparse.vstack([model.linear[linear + 1], -model.linear[linear + 1]], format="coo")
+    limits = np.append(model.most[linear], -model.least[linear]) + np.tile(
+        model.tolerances[linear], 2
+    )
+    row, variable, rising = terms.row, terms.col, terms.data > 0
+    for _ in range(_TIGHTENING_PASSES):
+        least = terms.data * np.where(rising, lower[variable], upper[variable])
+        infinite, finite = np.isinf(least), np.nan_to_num(least, neginf=0.0)
+        others = np.bincount(row, finite)[row] - finite
+        others[np.bincount(row, infinite)[row] > infinite] = -np.inf
+        implied = (limits[row] - others) / terms.data
+        np.minimum.at(upper, variable[rising], np.floor(implied[rising] + 1e-6))
+        np.maximum.at(lower, variable[~rising], np.ceil(implied[~rising] - 1e-6))
+    # Bounds that cross mean that nothing is feasible, which the solver finds from the constraints.
+    lower = np.where(wide, lower, model.lower).clip(model.lower, model.upper)
+    upper = np.where(wide, upper, model.upper).clip(lower, model.upper)
+    return replace(model, lower=lower.astype(np.int64), upper=upper.astype(np.int64))
 
 
 class _Unknowns:

@@ -34,6 +34,7 @@ def test_or_library_instances_are_maximised_with_pairs_counted_twice():
     [
         LP,
         LP.replace("\n", "\r\n"),
+        LP.replace("\n", "\r"),
         LP.replace("Maximize", "MAXIMISE"),
         LP.replace("Maximize\n", "\\ Minimize nothing\nmax "),
         LP.replace("x - y", "x \N{MINUS SIGN}\N{NO-BREAK SPACE}y"),
