@@ -1,6 +1,7 @@
 """Simulates a circuit at many parameter rows, one independent block at a time."""
 
 import functools
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -33,11 +34,13 @@ from hybridsdk.plugin import (
 )
 from hybridsdk_aer import density
 from hybridsdk_aer.blocks import Block, split_blocks
+from hybridsdk_aer.network import Network
 from hybridsdk_aer.noise import Noise
 from hybridsdk_aer.rows import Binds, Rows
 
 DENSE_QUBITS = int(np.log2(psutil.virtual_memory().total / 64))
 _LISTED_QUBITS = 20  # the widest outcome whose every probability is computed
+_NARROW = 5  # up to here, a density matrix is cheaper than a tensor network
 _MAX_OUTCOMES = 2**22  # probabilities held at a time
 _CHAINS_A_RUN = 32
 _MAX_CHAIN_BYTES = 2**31
@@ -56,7 +59,7 @@ after_fork(_renew_executor)
 class Simulator:
     """Aer with a source of noise. `settings` go to `AerSimulator`.
 
-    While none is given, narrow noisy blocks take a faster route to the same distribution.
+    While none is given, narrow or shallow blocks take faster routes to the same distribution.
     """
 
     def __init__(self, noise: Noise, **settings: Any) -> None:
@@ -64,6 +67,7 @@ class Simulator:
         self._method = settings.get("method", "automatic")
         self._blocks: LRUCache[Template, list[list[Block]]] = LRUCache(8)
         self._programs: LRUCache[Block, density.DensityProgram] = LRUCache(512)
+        self._networks: LRUCache[Block, Network | None] = LRUCache(512)
         self._lock = ForkSafeLock()
 
     @functools.cached_property
@@ -103,16 +107,20 @@ class Simulator:
 
     def sample(self, request: SampleRequest) -> Bits:
         circuit, shots = request.circuit, request.shots
-        kinds = self._alike(request.template)
+        kinds = [
+            (blocks, self._network(blocks[0], shots)) for blocks in self._alike(request.template)
+        ]
         bits = np.zeros((len(request.values), shots, circuit.num_clbits), dtype=np.uint8)
-        widest = max((blocks[0].measured for blocks in kinds), default=0)
+        widest = max((blocks[0].measured for blocks, network in kinds if not network), default=0)
         for span in spans(len(bits), max(_MAX_OUTCOMES >> widest, 1)):
             rows = Rows(circuit, request.values[span])
-            for blocks in kinds:
-                chances = self._probabilities(blocks[0], rows, shots)
+            for blocks, network in kinds:
+                chances = None if network else self._probabilities(blocks[0], rows, shots)
                 for block in blocks:
                     seeds = mix(request.seeds[span], min(block.readout))
-                    if chances is None:
+                    if network:
+                        part = network.sample(block, rows, shots, seeds)
+                    elif chances is None:
                         part = np.array(list(self._shoot(block, rows, shots, seeds)))
                     else:
                         part = _draw(block, chances, shots, seeds)
@@ -125,14 +133,25 @@ class Simulator:
             if template not in self._blocks:
                 kinds: dict[object, list[Block]] = {}
                 for block in split_blocks(template.circuit, self._noise):
-                    if block.width > DENSE_QUBITS and self._method == "automatic":
-                        raise Unsuitable(
-                            f"the circuit entangles {block.width} qubits, and this machine has "
-                            f"the memory to simulate {DENSE_QUBITS}"
-                        )
                     kinds.setdefault(block.identity, []).append(block)
                 self._blocks[template] = list(kinds.values())
             return self._blocks[template]
+
+    def _network(self, block: Block, shots: int) -> Network | None:
+        """The block as a tensor network, if that is the cheapest way to its shots."""
+        if not self._settings and block.width > (_NARROW if block.mixed else _LISTED_QUBITS):
+            with self._lock:
+                if block not in self._networks:
+                    self._networks[block] = Network.of(block)
+                network = self._networks[block]
+            if network and shots * network.work < _dense_work(block, shots):
+                return network
+        if block.width > DENSE_QUBITS and self._method == "automatic":
+            raise Unsuitable(
+                f"the circuit entangles {block.width} qubits and is not shallow, and this machine "
+                f"has the memory to simulate {DENSE_QUBITS}"
+            )
+        return None
 
     def _probabilities(self, block: Block, rows: Rows, shots: int) -> Floats | None:
         """Each row's distribution before readout, or None where single shots cost less."""
@@ -204,6 +223,17 @@ def _widened(chains: Complexes, bond: int) -> Complexes:
         )
     more = (0, bond - chains.shape[-1])
     return np.pad(chains, [(0, 0), (0, 0), more, (0, 0), more])
+
+
+def _dense_work(block: Block, shots: int) -> float:
+    """About the products that a row takes as a density matrix, or else as state vectors."""
+    if block.width > DENSE_QUBITS:
+        return math.inf
+    if not block.mixed:
+        return float(len(block.steps) * 2**block.width)
+    if block.width <= density.MAX_WIDTH:
+        return float(len(block.steps) * 4**block.width)
+    return float(len(block.steps) * shots * 16 * 2**block.width)  # Aer's trajectories
 
 
 def _draw(block: Block, chances: Floats, shots: int, seeds: Seeds) -> Bits:

@@ -8,7 +8,7 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError, depolarizing_error
 
 from hybridsdk import HHLJob, HybridError, Scheduler
-from hybridsdk.plugin import ConfigurationError, StateRequest, Template, Unavailable, Unsuitable
+from hybridsdk.plugin import ConfigurationError, StateRequest, Template, Unavailable
 from hybridsdk_aer import AerBackend
 from tests.plugins.aer.circuits import (
     STANDARD_GATES,
@@ -108,8 +108,8 @@ def ghz(width):
 
 
 def test_the_method_is_passed_on():
-    with pytest.raises(Unsuitable, match="entangles 50 qubits"):
-        AerBackend().sample(request(ghz(50)))
+    with pytest.raises(HybridError, match="Aer failed"):
+        AerBackend(method="statevector").sample(request(ghz(50)))
     bits = AerBackend(method="matrix_product_state").sample(request(ghz(50)))
     assert set(bits.sum(axis=2).ravel()) == {0, 50}
 
