@@ -82,7 +82,7 @@ class EncodingJob(Job[AnyResult]):
             angles=_checked_angles(angles, feature_map, features),
             shots=shots if shots is None else whole_number("shots", shots),
             mitigation=mitigation if mitigation is None else flag("mitigation", mitigation),
-            blocks=blocks if blocks is None else _checked_blocks(blocks, qubits),
+            blocks=blocks if blocks is None else checked_blocks(blocks, qubits),
             **attributes,
         )
 
@@ -177,7 +177,7 @@ class KernelJob(EncodingJob[KernelResult]):
         return self.X if self.Y is None else np.vstack([self.X, self.Y])
 
 
-def _checked_blocks(blocks: Any, qubits: int) -> BlocksLike:
+def checked_blocks(blocks: Any, qubits: int) -> BlocksLike:
     if not np.iterable(blocks):
         return whole_number("blocks", blocks)
     lines = [list(line) if np.iterable(line) else [] for line in blocks]

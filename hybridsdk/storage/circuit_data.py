@@ -14,8 +14,8 @@ from qiskit.circuit.library import UnitaryGate
 
 from hybridsdk.jobs.circuits.definitions import Amplitudes
 from hybridsdk.jobs.circuits.expressions import Postfix, evaluated, is_symbolic, postfix
-from hybridsdk.jobs.circuits.normal_form import STANDARD_GATES
-from hybridsdk.jobs.feature_maps.custom import feature_circuit, keeping
+from hybridsdk.jobs.circuits.normal_form import STANDARD_GATES, keeping
+from hybridsdk.jobs.feature_maps.custom import feature_circuit
 
 _MAX_SIZE = 100_000  # of a register or a parameter vector
 _GATES = STANDARD_GATES | {"amplitudes": Amplitudes}

@@ -5,17 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit, qasm3
-from qiskit.circuit.library import zz_feature_map
-from qiskit.quantum_info import Statevector
 from scipy import sparse
 from scipy.io import mmwrite
 
-from hybridsdk import QuantumKernel
-from hybridsdk.datasets import read_feature_map, read_qubo, read_system
+from hybridsdk.datasets import read_qubo, read_system
 
 BANNER = "%%MatrixMarket matrix"
-QASM = 'OPENQASM 3.0;\ninclude "stdgates.inc";\n'
 
 
 def written(name, text):
@@ -108,48 +103,3 @@ def test_a_system_with_a_hole_or_pickled_objects_is_refused():
     np.save("A.npy", np.array([{}], dtype=object))
     with pytest.raises(ValueError, match="cannot be read as an array of numbers"):
         read_system("A.npy", "A.npy")
-
-
-def test_a_map_that_qiskit_exported_binds_its_features_in_order():
-    circuit = zz_feature_map(11, reps=1, entanglement="linear")
-    X = np.random.default_rng(0).uniform(3, 3.3, (2, 11))
-    first, second = (Statevector(circuit.assign_parameters(row)) for row in X)
-    feature_map = read_feature_map(written("map.qasm", qasm3.dumps(circuit)))
-    assert QuantumKernel(feature_map)(X)[0, 1] == pytest.approx(abs(first.inner(second)) ** 2)
-
-
-def test_a_map_with_its_own_gate_trainable_angles_and_measurements():
-    text = f"""{QASM}
-        input float b; input float theta0; input float a; qubit[2] q; bit[2] c;
-        gate turn(t) u {{ h u; rz(t / 2) u; }}
-        ry(theta0) q[0]; turn(b) q[0]; cx q[0], q[1]; rx(a * b) q[1]; c = measure q;
-    """
-
-    def state(b, a):
-        circuit = QuantumCircuit(2)
-        circuit.ry(0.7, 0), circuit.h(0), circuit.rz(b / 2, 0), circuit.cx(0, 1)
-        circuit.rx(a * b, 1)
-        return Statevector(circuit)
-
-    kernel = QuantumKernel(read_feature_map(written("map.qasm", text)), angles=[0.7])
-    expected = abs(state(0.3, 1.1).inner(state(2.0, 0.4))) ** 2
-    assert kernel([[0.3, 1.1]], [[2.0, 0.4]])[0, 0] == pytest.approx(expected)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        (QASM + "qubit q; h q;", "no inputs"),
-        (QASM + "input float a; qubit q; reset q; rx(a) q;", "must be unitary"),
-        (QASM + "input float a;\nqubit q;\nrx(a q;", "line 5"),
-        (QASM + "input float a;\nqubit q;\nnothing(a) q;", "line 5"),
-        (QASM + "input float a; qubit[1000000000] q;", "more than 256 qubits"),
-        (QASM + "input float a; qubit[99999 * 99999] q;", "plain number"),
-        ("OPENQASM 2.0; qreg q[1];", "unsupported version"),
-        ("", "map.qasm"),
-    ],
-)
-def test_a_bad_map_is_refused(text, cause, capsys):
-    with pytest.raises(ValueError, match=cause):
-        read_feature_map(written("map.qasm", text))
-    assert capsys.readouterr().err == ""

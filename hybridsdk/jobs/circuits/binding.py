@@ -12,6 +12,7 @@ from hybridsdk.arrays import Floats
 from hybridsdk.jobs.circuits.definitions import Amplitudes
 from hybridsdk.jobs.circuits.domain import Domain
 from hybridsdk.jobs.circuits.expressions import Postfix, evaluated, is_symbolic, postfix
+from hybridsdk.jobs.circuits.normal_form import renamed
 from hybridsdk.jobs.circuits.preparation import (
     preparation,
     preparation_angles,
@@ -44,9 +45,8 @@ class Binding:
         known, used = [*inputs, *(a for s in self._states for a in s.angles)], {*circuit.parameters}
         self._width = len(known)
         self._columns = [place for place, parameter in enumerate(known) if parameter in used]
-        renamed = zip(self._columns, ParameterVector("v", len(self._columns)), strict=True)
-        circuit.assign_parameters({known[place]: new for place, new in renamed}, inplace=True)
-        self.template = Template(circuit)
+        names = zip(self._columns, ParameterVector("v", len(self._columns)), strict=True)
+        self.template = Template(renamed(circuit, {known[place]: new for place, new in names}))
 
     @property
     def circuit(self) -> QuantumCircuit:

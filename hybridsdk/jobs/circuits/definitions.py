@@ -116,7 +116,7 @@ def _is_raw_feature_vector(operation: Operation) -> bool:
 
 
 def _comes_from(operation: Operation, package: str) -> bool:
-    return type(operation).__module__.partition(".")[0] == package
+    return str(type(operation).__module__).partition(".")[0] == package
 
 
 def _real(amplitude: Any) -> Any:

@@ -5,21 +5,24 @@ matrix and the compiler its product formula, and the compiler knows a gate by it
 Standard gates keep their names and labels, since noise attaches to those.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from qiskit import QuantumCircuit
+from qiskit import QiskitError, QuantumCircuit
 from qiskit.circuit import (
     AnnotatedOperation,
     Barrier,
-    CircuitError,
     CircuitInstruction,
+    ControlFlowOp,
     ControlModifier,
     Delay,
     Gate,
     InverseModifier,
     Measure,
     Operation,
+    Parameter,
+    ParameterVector,
     Reset,
 )
 from qiskit.circuit.library import GlobalPhaseGate, UnitaryGate, get_standard_gate_name_mapping
@@ -34,14 +37,14 @@ STANDARD_GATES: dict[str, Any] = {
 }
 MAX_GATES = 2_000_000
 _MAX_POWER_QUBITS = 10
-_KEPT = UnitaryGate, Amplitudes, Measure, Reset, Barrier, Delay
+_KEPT = UnitaryGate, Amplitudes, Measure, Reset, Barrier, Delay, ControlFlowOp
 
 
 class Step(NamedTuple):
     """An operation on numbered qubits and clbits."""
 
     operation: Operation
-    qubits: Sequence[int] = ()
+    qubits: Sequence[Any] = ()
     clbits: Sequence[int] = ()
 
 
@@ -72,7 +75,7 @@ def normal_form(circuit: QuantumCircuit) -> QuantumCircuit:
     >>> dict(normal_form(circuit).count_ops())
     {'swap': 1}
     """
-    if all(_is_standard(one) and one.name != "global_phase" for one in circuit.data):
+    if all(map(_is_normal, circuit.data)):
         return circuit
     return assembled(without_first_resets(steps(circuit)), circuit.num_qubits, circuit.num_clbits)
 
@@ -97,6 +100,8 @@ def inverse(circuit: QuantumCircuit) -> QuantumCircuit:
 
 def controlled(circuit: QuantumCircuit, controls: int, state: int) -> QuantumCircuit:
     """A unitary normal form that acts only where some new first qubits hold `state`."""
+    if not circuit.num_qubits:
+        return _phase_on(circuit.global_phase, controls, state)
     single = len(circuit.data) == 1 and circuit.global_phase == 0
     if single and circuit.data[0].qubits == tuple(circuit.qubits):
         gate = circuit.data[0].operation  # so that X becomes CX, and no longer circuit
@@ -120,9 +125,26 @@ def powered(circuit: QuantumCircuit, power: float) -> QuantumCircuit:
     return matrix_circuit(Operator(circuit).power(power, assume_unitary=True).data)
 
 
+def renamed(circuit: QuantumCircuit, new: Mapping[Parameter, Any]) -> QuantumCircuit:
+    """A copy with its parameters replaced, each by another or by a number."""
+    if {str(one) for one in new}.isdisjoint(map(str, new.values())):
+        return circuit.assign_parameters(new)
+    # Qiskit replaces them one by one, and refuses to have two of one name on the way.
+    passing = ParameterVector(uuid.uuid4().hex, len(new))
+    circuit = circuit.assign_parameters(dict(zip(new, passing, strict=True)))
+    return circuit.assign_parameters(dict(zip(passing, new.values(), strict=True)), strict=False)
+
+
+def keeping(circuit: QuantumCircuit, parameters: Iterable[Parameter]) -> QuantumCircuit:
+    """Add the parameters that a circuit lacks to its global phase, which no measurement sees."""
+    used = set(circuit.parameters)
+    circuit.global_phase += sum(one for one in parameters if one not in used)
+    return circuit
+
+
 def steps(
     circuit: QuantumCircuit,
-    qubits: Sequence[int] | None = None,
+    qubits: Sequence[Any] | None = None,
     clbits: Sequence[int] | None = None,
 ) -> Iterator[Step]:
     """The normal operations and the control flow of a circuit that stands on these wires."""
@@ -133,8 +155,7 @@ def steps(
     for instruction in circuit.data:
         operation = instruction.operation
         on = [wires[one] for one in instruction.qubits], [wires[one] for one in instruction.clbits]
-        kept = _is_standard(instruction) or isinstance(operation, _KEPT)
-        if kept or instruction.is_control_flow():
+        if _is_standard(instruction) or isinstance(operation, _KEPT):
             yield Step(operation, *on)
         elif isinstance(operation, AnnotatedOperation):
             yield from steps(_modified(operation), *on)
@@ -167,6 +188,20 @@ def without_first_resets(parts: Iterable[Step]) -> Iterator[Step]:
         yield step
 
 
+def _phase_on(phase: Any, qubits: int, state: int) -> QuantumCircuit:
+    """A phase on one basis state."""
+    flips = QuantumCircuit(qubits)
+    for qubit in range(qubits):
+        if not state >> qubit & 1:
+            flips.x(qubit)
+    circuit = flips.copy()
+    if qubits == 1:
+        circuit.p(phase, 0)
+    else:
+        circuit.mcp(phase, list(range(1, qubits)), 0)
+    return unitary_form(circuit.compose(flips))
+
+
 def _gates(parts: Iterable[Step], what: str) -> Iterator[Step]:
     for step in parts:
         if isinstance(step.operation, Gate):
@@ -179,10 +214,16 @@ def _is_standard(instruction: CircuitInstruction) -> bool:
     return bool(instruction.is_standard_gate()) and instruction.name in STANDARD_GATES
 
 
+def _is_normal(instruction: CircuitInstruction) -> bool:
+    if _is_standard(instruction):
+        return bool(instruction.name != "global_phase")
+    return isinstance(instruction.operation, UnitaryGate | Measure | Barrier | Delay)
+
+
 def _defined(operation: Operation) -> QuantumCircuit:
     try:
         return definition_of(operation)
-    except (CircuitError, TypeError) as error:
+    except (QiskitError, TypeError) as error:
         raise ValueError(f"Qiskit cannot define the gate {operation.name!r}: {error}") from error
 
 

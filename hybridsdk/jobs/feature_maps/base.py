@@ -179,8 +179,8 @@ def encoding(feature_map: FeatureMap, features: int, angles: bool) -> Binding:
 
 @functools.lru_cache(maxsize=64)
 def _encoding(feature_map: FeatureMap, features: int, angles: bool) -> Binding:
-    x = ParameterVector("x", features)
-    theta = ParameterVector("θ", feature_map.angle_count(features) if angles else 0)
+    x = ParameterVector("feature", features)
+    theta = ParameterVector("angle", feature_map.angle_count(features) if angles else 0)
     return Binding(feature_map.build(list(x), list(theta)), [*x, *theta])
 
 

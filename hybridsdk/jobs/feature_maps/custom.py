@@ -10,7 +10,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 
 from hybridsdk.arrays import Floats
-from hybridsdk.jobs.circuits.normal_form import assembled, steps, unitary_form
+from hybridsdk.jobs.circuits.normal_form import assembled, keeping, renamed, steps, unitary_form
 from hybridsdk.jobs.feature_maps.base import FeatureMap, angle_layer, encoding
 from hybridsdk.jobs.template import Template
 
@@ -97,7 +97,7 @@ class CircuitMap(FeatureMap):
         body = self.template.circuit
         own = (angles or [0.0] * len(self.trainable)) if self.trainable else ()
         order = sorted(body.parameters, key=lambda parameter: parameter.name in self.trainable)
-        bound = body.assign_parameters(dict(zip(order, [*x, *own], strict=True)))
+        bound = renamed(body, dict(zip(order, [*x, *own], strict=True)))
         return angle_layer(body.num_qubits, () if self.trainable else angles).compose(bound)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -110,13 +110,6 @@ def feature_circuit(circuit: QuantumCircuit) -> QuantumCircuit:
     if circuit.layout is not None:
         normal = _without_idle_qubits(normal, circuit.layout.final_index_layout())
     return keeping(normal, circuit.parameters)
-
-
-def keeping(circuit: QuantumCircuit, parameters: Iterable[Parameter]) -> QuantumCircuit:
-    """The circuit, with the parameters that it lacks added to its phase, which no kernel sees."""
-    used = set(circuit.parameters)
-    circuit.global_phase += sum(one for one in parameters if one not in used)
-    return circuit
 
 
 def _without_idle_qubits(circuit: QuantumCircuit, places: list[int]) -> QuantumCircuit:
