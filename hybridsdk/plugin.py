@@ -32,6 +32,7 @@ from hybridsdk.backends.requests import (
 )
 from hybridsdk.backends.search import Search
 from hybridsdk.backends.shortcuts import ChainShortcut, Clock, HHLShortcut
+from hybridsdk.backends.translation import translate
 from hybridsdk.errors import (
     BudgetExceeded,
     ConfigurationError,
@@ -124,4 +125,5 @@ __all__ = [
     "submit_and_wait",
     "thread_count",
     "thread_map",
+    "translate",
 ]

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from qiskit import QuantumCircuit, transpile
-from qiskit.circuit.library import get_standard_gate_name_mapping
+from qiskit import QuantumCircuit
 
 from hybridsdk.arrays import Bits
 from hybridsdk.backends.capabilities import AnnealCapabilities, Billing, GateCapabilities
 from hybridsdk.backends.interfaces import AnnealBackend, Backend, GateBackend, require_module
 from hybridsdk.backends.requests import QuboRequest, Reads, SampleRequest
+from hybridsdk.backends.translation import translate
 from hybridsdk.errors import ConfigurationError, HybridError
 from hybridsdk.jobs.base import Kind
+from hybridsdk.jobs.circuits.normal_form import STANDARD_GATES
 from hybridsdk.seeds import derive_seed
 
 # Classes are known by their own module, and not by their bases: a subclass may call anyone.
@@ -39,7 +40,8 @@ _RUNTIME = "qiskit_ibm_runtime"
 
 # Aer, which may stand behind any sampler, binds the parameters of these gates wrongly.
 _MISBOUND = {"cp", "crx", "cry", "crz", "cu", "cu1", "cu3"}
-_PLAIN_GATES = frozenset(get_standard_gate_name_mapping()) - _MISBOUND - {"delay", "reset"}
+# Aer lists other gates too, and crashes on some, such as an inverted state preparation's.
+_PLAIN_GATES = frozenset(STANDARD_GATES) | {"unitary"}
 _COMMON_GATES = "rx", "ry", "rz", "h", "cx"
 _SIMULATED_QUBITS, _UNKNOWN_QUBITS = 24, 1000
 _SET_BY_THE_JOB = {"shots", "seed_simulator", "parameter_binds", "num_reads", "seed"}
@@ -132,12 +134,10 @@ class QiskitAdapter(_Adapter, GateBackend):
     def capabilities(self) -> GateCapabilities:
         device = _device(self._engine)
         target = getattr(device, "target", None)
-        model: Any = self._run_options.get("noise_model")
-        model = model or getattr(getattr(device, "options", None), "noise_model", None)
-        modelled = model is not None and not model.is_ideal()
+        modelled = self._noise_model is not None
         basis: set[str] = set(_COMMON_GATES if target is None else target.operation_names)
         if modelled:  # noise attaches to gate names, so any other gate would stay ideal
-            basis &= set(model.basis_gates)
+            basis &= {*self._noise_model.basis_gates, *self._noise_model.noise_instructions}
         unconstrained = target is None or ("cx" in basis and target.build_coupling_map() is None)
         return GateCapabilities(
             simulated=self._simulated,
@@ -153,9 +153,14 @@ class QiskitAdapter(_Adapter, GateBackend):
     def compile(self, circuit: QuantumCircuit, qubits: Sequence[int] | None) -> QuantumCircuit:
         # One register, so that an outcome is one string of bits.
         flat = QuantumCircuit(circuit.num_qubits, circuit.num_clbits).compose(circuit)
-        # Aer's targets list gates that it crashes on, such as an inverted state preparation's.
-        plain = transpile(flat, basis_gates=sorted(_PLAIN_GATES), optimization_level=0)
-        return super().compile(plain, qubits)
+        if (basis := self.capabilities.basis_gates) is None:
+            return super().compile(translate(flat, STANDARD_GATES), qubits)
+        if (model := self._noise_model) is None:
+            return translate(flat, basis)
+        from qiskit_aer import AerSimulator
+
+        supported = AerSimulator().configuration().basis_gates
+        return translate(flat, basis, model.noise_instructions, supported)
 
     def sample(self, request: SampleRequest) -> Bits:
         circuit, shots = request.circuit, request.shots
@@ -170,6 +175,13 @@ class QiskitAdapter(_Adapter, GateBackend):
         """Samplers that only pass circuits on are bypassed, as their seed is fixed for all runs."""
         passes_on = _comes_from(self._engine, _AER_SAMPLER, _BACKEND_SAMPLER)
         return passes_on or _device(self._engine) is self._engine
+
+    @property
+    def _noise_model(self) -> Any:
+        """Aer's model of the engine's noise, if it has one that is not ideal."""
+        options = getattr(_device(self._engine), "options", None)
+        model = self._run_options.get("noise_model") or getattr(options, "noise_model", None)
+        return None if model is None or model.is_ideal() else model
 
     @property
     def _seeded(self) -> bool:
@@ -194,9 +206,11 @@ class QiskitAdapter(_Adapter, GateBackend):
             return np.array([_shots(one, circuit.num_clbits) for one in counts])
         elif seed is not None:
             sampler = type(sampler)(seed=np.random.default_rng(seed))
-        (result,) = sampler.run([(circuit, values)], shots=shots, **self._parameters).result()
-        bits: Bits = result.join_data().to_bool_array(order="little").view(np.uint8)
-        return bits.reshape(len(values), -1, circuit.num_clbits)
+        misbound = not _MISBOUND.isdisjoint(circuit.count_ops())
+        pubs = list(map(circuit.assign_parameters, values)) if misbound else [(circuit, values)]
+        results = sampler.run(pubs, shots=shots, **self._parameters).result()
+        bits = np.array([one.join_data().to_bool_array(order="little") for one in results])
+        return bits.view(np.uint8).reshape(len(values), -1, circuit.num_clbits)
 
 
 class DimodAdapter(_Adapter, AnnealBackend):

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
-from qiskit import QuantumCircuit, transpile
-from qiskit.circuit.library import UnitaryGate, get_standard_gate_name_mapping
-from qiskit.transpiler import Target
+from qiskit import QuantumCircuit
+from qiskit.circuit.library import get_standard_gate_name_mapping
 
 from hybridsdk.plugin import (
     BackendOptions,
@@ -20,6 +19,7 @@ from hybridsdk.plugin import (
     Shortcut,
     StateRequest,
     Unavailable,
+    translate,
 )
 from hybridsdk_aer.noise import ModelNoise, Noise
 from hybridsdk_aer.simulator import DENSE_QUBITS, Simulator
@@ -85,16 +85,15 @@ class AerBackend(GateBackend):
         if self.capabilities.shortcuts and not circuit.num_clbits:
             # The circuit may be wanted as a chain, and that method has fewer gates.
             basis &= _chain_gates()
-        if self._noisy:
-            # Noise attaches to gate names, so any gate outside the model's basis would stay ideal.
-            basis &= set(self.options.noise_model.basis_gates)
         if qubits is not None:
             placed = QuantumCircuit(max(qubits) + 1, circuit.num_clbits)
             circuit = placed.compose(circuit, list(qubits))
-        target = Target.from_configuration(
-            sorted(basis | {"measure"}), custom_name_mapping={"unitary": UnitaryGate}
-        )
-        return transpile(circuit, target=target, optimization_level=0)
+        if not self._noisy:
+            return translate(circuit, basis)
+        # Noise attaches to gate names, so any gate outside the model's basis would stay ideal.
+        model = self.options.noise_model
+        modelled = {*model.basis_gates, *model.noise_instructions}
+        return translate(circuit, basis & modelled, model.noise_instructions, basis)
 
     def states(self, request: StateRequest) -> Complexes:
         return self._simulator.states(request)

@@ -170,6 +170,9 @@ class Simulator:
             if method != "automatic" or 2**block.width > shots or 2 * block.width > DENSE_QUBITS:
                 return None
             method = "density_matrix"
+        elif method == "automatic":
+            # If the first row's gates are Clifford, Aer would round every other row's to such.
+            method = "statevector"
         if block.measured > _LISTED_QUBITS:
             return None
         circuit, binds = rows.bindable(block.circuit)
