@@ -30,19 +30,19 @@ _LARGEST_INTEGER = 2**53
 _LONGEST_ANGLE = 20_000
 
 
-def angle(node: ast.Expression, scope: Scope) -> Any:
+def angle(node: Any, scope: Scope) -> Any:
     """A real number, or an expression in the inputs."""
     return _real(_number(node, scope, truncating=False))
 
 
-def integer(node: ast.Expression, scope: Scope) -> int:
+def integer(node: Any, scope: Scope) -> int:
     """An index, a size or a count."""
     if not isinstance(number := _number(node, scope, truncating=True), int):
         raise ValueError(f"expected an integer, got {number}")
     return number
 
 
-def members(node: ast.Expression, scope: Scope) -> Any:
+def members(node: Any, scope: Scope) -> Any:
     """A qubit or an input, or a list of them."""
     match node:
         case ast.Identifier(name=name):
@@ -76,7 +76,7 @@ def _selected(items: Any, index: Any, scope: Scope) -> Any:
     if not isinstance(items, list):
         raise ValueError("only a register or an array can be indexed")
 
-    def place(node: ast.Expression) -> int:
+    def place(node: Any) -> int:
         if not -len(items) <= (given := integer(node, scope)) < len(items):
             raise ValueError(f"the index {given} is out of range for a size of {len(items)}")
         return given % len(items)
@@ -106,7 +106,7 @@ def _inclusive(start: int, end: int, step: int) -> range:
     return range(start, end + (1 if step > 0 else -1), step)
 
 
-def _number(node: ast.Expression, scope: Scope, truncating: bool) -> Any:
+def _number(node: Any, scope: Scope, truncating: bool) -> Any:
     match node:
         case ast.IntegerLiteral(value=value) | ast.FloatLiteral(value=value):
             return value

@@ -199,7 +199,7 @@ class _Interpreter:
         self._disputed += name in _DISPUTED
         return [Step(gate, qubits)]
 
-    def _qubits(self, node: ast.Expression, scope: Scope) -> Any:
+    def _qubits(self, node: Any, scope: Scope) -> Any:
         if isinstance(node, ast.Identifier) and node.name.startswith("$"):
             self.physical.add(name := f"${int(node.name[1:])}")
             self._require_room(0)
