@@ -24,6 +24,7 @@ from .jobs.feature_maps import CovariantMap as CovariantMap
 from .jobs.feature_maps import HamiltonianMap as HamiltonianMap
 from .jobs.feature_maps import PauliMap as PauliMap
 from .jobs.feature_maps import ReuploadingMap as ReuploadingMap
+from .jobs.gradient import GradientJob as GradientJob
 from .jobs.hhl import HHLJob as HHLJob
 from .jobs.hhl import ToleranceMissed as ToleranceMissed
 from .jobs.hhl_observable import HHLObservableJob as HHLObservableJob

@@ -4,6 +4,7 @@ from hybridsdk.algorithms.protocol import Algorithm, Batch
 from hybridsdk.algorithms.registry import register_algorithm
 from hybridsdk.arrays import Bits, Complexes, Floats, Indices, Seeds
 from hybridsdk.backends.adapters import adapt
+from hybridsdk.backends.bloch import bloch_vectors
 from hybridsdk.backends.capabilities import (
     AnnealCapabilities,
     Billing,
@@ -11,6 +12,7 @@ from hybridsdk.backends.capabilities import (
     SolverCapabilities,
 )
 from hybridsdk.backends.draws import draw_bits, split_measurements
+from hybridsdk.backends.fidelities import fidelities, fidelity_gradient
 from hybridsdk.backends.interfaces import (
     AnnealBackend,
     BackendOptions,
@@ -31,7 +33,15 @@ from hybridsdk.backends.requests import (
     StateRequest,
 )
 from hybridsdk.backends.search import Search
-from hybridsdk.backends.shortcuts import ChainShortcut, Clock, HHLShortcut
+from hybridsdk.backends.shortcuts import (
+    BlochShortcut,
+    ChainShortcut,
+    Clock,
+    GradientShortcut,
+    HHLShortcut,
+    KernelShortcut,
+    Simulation,
+)
 from hybridsdk.backends.translation import translate
 from hybridsdk.errors import (
     BudgetExceeded,
@@ -44,6 +54,7 @@ from hybridsdk.errors import (
 )
 from hybridsdk.jit import jit
 from hybridsdk.jobs.base import Job, Result
+from hybridsdk.jobs.circuits.angles import Angle, AngleTable
 from hybridsdk.jobs.circuits.normal_form import normal_form
 from hybridsdk.jobs.classical import LinearSystem, Minimization, Problem, Solution, SvmDual
 from hybridsdk.jobs.gram import DenseGram, FactoredGram
@@ -57,12 +68,15 @@ from hybridsdk.threads import ForkSafeLock, after_fork, serial_blas, spans, thre
 __all__ = [
     "SOLVED_GAP",
     "Algorithm",
+    "Angle",
+    "AngleTable",
     "AnnealBackend",
     "AnnealCapabilities",
     "BackendOptions",
     "Batch",
     "Billing",
     "Bits",
+    "BlochShortcut",
     "BudgetExceeded",
     "Calibrated",
     "ChainShortcut",
@@ -76,11 +90,13 @@ __all__ = [
     "ForkSafeLock",
     "GateBackend",
     "GateCapabilities",
+    "GradientShortcut",
     "HHLShortcut",
     "HybridError",
     "Indices",
     "IntegerProgram",
     "Job",
+    "KernelShortcut",
     "LinearSystem",
     "Memo",
     "Minimization",
@@ -98,6 +114,7 @@ __all__ = [
     "SearchRequest",
     "Seeds",
     "Shortcut",
+    "Simulation",
     "Solution",
     "SolverCapabilities",
     "StateRequest",
@@ -109,8 +126,11 @@ __all__ = [
     "Unsuitable",
     "adapt",
     "after_fork",
+    "bloch_vectors",
     "derive_seed",
     "draw_bits",
+    "fidelities",
+    "fidelity_gradient",
     "fresh_seed",
     "jit",
     "mix",

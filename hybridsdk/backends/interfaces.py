@@ -20,6 +20,7 @@ from hybridsdk.backends.capabilities import (
 )
 from hybridsdk.backends.queue import Queue
 from hybridsdk.backends.requests import QuboRequest, Reads, SampleRequest, Shortcut, StateRequest
+from hybridsdk.backends.shortcuts import Simulation
 from hybridsdk.errors import ConfigurationError, Unavailable
 from hybridsdk.jobs.base import Kind
 from hybridsdk.jobs.classical import Problem, Solution
@@ -220,6 +221,26 @@ class GateBackend(Backend):
             The answer that the shortcut's own docstring describes.
         """
         raise NotImplementedError("declares shortcuts but has no run()")
+
+    def simulation(self, request: Any) -> Simulation | None:
+        """Say how a request would be simulated, where the backend chooses among methods.
+
+        Parameters
+        ----------
+        request : SampleRequest, StateRequest or Shortcut
+            One submission. Nothing is run.
+
+        Returns
+        -------
+        Simulation or None
+            The method, for the plan, or None if there is nothing to say.
+
+        Raises
+        ------
+        Unsuitable
+            If no method can afford the request, which then goes to the next backend.
+        """
+        return None
 
     def compile(self, circuit: QuantumCircuit, qubits: Sequence[int] | None) -> QuantumCircuit:
         """Translate a circuit to this backend's gates. The scheduler does so once for each circuit.

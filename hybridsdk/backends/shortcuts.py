@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hybridsdk.arrays import Complexes, Floats
+from hybridsdk.backends.capabilities import GateCapabilities
 from hybridsdk.backends.requests import GateRequest, Shortcut
 
 
@@ -97,3 +98,116 @@ class ChainShortcut(GateRequest, Shortcut):
         if not np.isfinite(chains).all():
             raise ValueError("its matrices are not finite")
         return chains
+
+
+@dataclass(frozen=True, eq=False)
+class KernelShortcut(GateRequest, Shortcut):
+    """Asks for the exact fidelities between the states of rows.
+
+    A backend that declares this and `BlochShortcut` is taken to be exact up to its `max_qubits`.
+
+    Parameters
+    ----------
+    template : Template
+        A unitary circuit.
+    values : ndarray of shape (rows, parameters)
+        The parameter values of each state.
+    split : int, optional
+        The answer is the matrix between the rows before this one and the rest. By default it is
+        the symmetric matrix of them all.
+    """
+
+    split: int | None = None
+
+    @property
+    def sides(self) -> tuple[Floats, Floats | None]:
+        """The values of the matrix's rows, and those of its columns if they are others."""
+        if self.split is None:
+            return self.values, None
+        return self.values[: self.split], self.values[self.split :]
+
+    @property
+    def pairs(self) -> int:
+        """How many fidelities have to be computed."""
+        rows = len(self.values)
+        return rows * (rows - 1) // 2 if self.split is None else self.split * (rows - self.split)
+
+    def check(self, answer: Any) -> Floats:
+        left, right = self.sides
+        matrix = _shaped(answer, (len(left), len(left if right is None else right)))
+        # A bad state spoils a whole row or column, and reading every entry would cost too much.
+        if not np.abs(np.concatenate([matrix[0], matrix[:, 0]]) - 0.5).max() < 0.5 + 1e-6:
+            raise ValueError("its fidelities are not all between 0 and 1")
+        return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class BlochShortcut(GateRequest, Shortcut):
+    """Asks for the exact X, Y and Z of each qubit in turn, shaped (rows, 3 * qubits).
+
+    Parameters
+    ----------
+    template : Template
+        A unitary circuit.
+    values : ndarray of shape (rows, parameters)
+        The parameter values of each state.
+    """
+
+    def check(self, answer: Any) -> Floats:
+        vectors = _shaped(answer, (len(self.values), 3 * self.circuit.num_qubits))
+        if not np.abs(vectors).max() < 1 + 1e-6:
+            raise ValueError("its expectations are not all between -1 and 1")
+        return vectors
+
+
+@dataclass(frozen=True, eq=False)
+class GradientShortcut(GateRequest, Shortcut):
+    """Asks for the exact gradient, by `values` and shaped as they are, of a weighted sum.
+
+    Parameters
+    ----------
+    template : Template
+        A unitary circuit.
+    values : ndarray of shape (rows, parameters)
+        The parameter values of each state.
+    weights : ndarray
+        A weight for each entry of the answer to a symmetric `KernelShortcut`.
+    reduced : bool, default=False
+        Whether the weights are for the answer to a `BlochShortcut` instead.
+    """
+
+    weights: Floats
+    reduced: bool = False
+
+    def check(self, answer: Any) -> Floats:
+        # It need not be finite: an angle such as arcsin(x) has no slope at the end of its domain.
+        return _shaped(answer, self.values.shape)
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """How a simulator would answer a request.
+
+    Attributes
+    ----------
+    method : str
+        The method's name, which the plan shows.
+    seconds : float
+        Roughly how long it would take on one core.
+    """
+
+    method: str
+    seconds: float
+
+
+def widest_exact(capabilities: GateCapabilities) -> int:
+    """The widest feature map whose kernels a backend gives without shots."""
+    whole = KernelShortcut in capabilities.shortcuts and BlochShortcut in capabilities.shortcuts
+    return capabilities.max_qubits if whole else capabilities.exact_qubits
+
+
+def _shaped(answer: Any, shape: tuple[int, ...]) -> Floats:
+    array = np.asarray(answer, dtype=float)
+    if array.shape != shape:
+        raise ValueError(f"expected shape {shape}, got {array.shape}")
+    return array

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridsdk.arrays import Floats, Indices, real_array, whole_number
+from hybridsdk.arrays import Floats, Indices, positive_number, real_array, whole_number
 from hybridsdk.jobs.base import Job, Result
 from hybridsdk.jobs.gram import Gram
 
@@ -39,14 +39,39 @@ class Problem(Job[Solution]):
 
 
 class Minimization(Problem):
-    """Minimise `function` without derivatives, from `start`, with a first step of about `step`.
+    """Minimise a function of a vector, with or without its gradient.
 
-    The solver may stop once a value is at most `target`.
+    Parameters
+    ----------
+    function : callable
+        Takes a point and returns a number. Where that is NaN, the solver looks elsewhere.
+    start : array-like of shape (unknowns,)
+        The first point.
+    gradient : callable, optional
+        Takes a point and returns the function's gradient there. The `scipy` solver then uses
+        L-BFGS-B, and calls it only at the point that `function` was last called at.
+    step : float, default=1.0
+        About how far the first step goes.
+    max_evaluations : int, default=1000
+        The most calls of `function`.
+    target : float, optional
+        The solver may stop once a value is at most this.
+    seed : int, optional
+        Fixes the solver's random choices, if it makes any.
+
+    Examples
+    --------
+    >>> from hybridsdk import Scheduler
+    >>> from hybridsdk.plugin import Minimization
+    >>> problem = Minimization(lambda x: ((x - 3) ** 2).sum(), [0], gradient=lambda x: 2 * (x - 3))
+    >>> Scheduler().run(problem).x.round(3)
+    array([3.])
     """
 
     task = "minimization"
 
     function: Callable[[Floats], float]
+    gradient: Callable[[Floats], ArrayLike] | None
     start: Floats
     step: float
     max_evaluations: int
@@ -57,17 +82,21 @@ class Minimization(Problem):
         function: Callable[[Floats], float],
         start: ArrayLike,
         *,
+        gradient: Callable[[Floats], ArrayLike] | None = None,
         step: float = 1.0,
         max_evaluations: int = 1000,
         target: float = -np.inf,
         seed: int | None = None,
     ) -> None:
         start = real_array("start", start, 1)
+        if gradient is not None and not callable(gradient):
+            raise TypeError(f"gradient must be a function of a point, got {gradient!r}")
         super().__init__(
             seed,
             function=function,
+            gradient=gradient,
             start=start,
-            step=step,
+            step=positive_number("step", step),
             max_evaluations=whole_number("max_evaluations", max_evaluations),
             target=target,
             shape=start.shape,

@@ -1,76 +1,285 @@
-"""What the estimators need of a kernel."""
+"""What the estimators, and scikit-learn's kernel methods, need of a kernel."""
 
 import copy
-from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+import weakref
+from abc import abstractmethod
+from typing import Any, ClassVar, Literal, Self, overload
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
+from sklearn.gaussian_process import kernels
 
 from hybridsdk.arrays import Floats, real_array
 from hybridsdk.jobs.usage import Usage
+from hybridsdk.scheduler.digest import digest
 from hybridsdk.scheduler.scheduler import Scheduler
+from hybridsdk.threads import spans
 
 Descriptions = NDArray[Any]
 
+_DIAGONAL_ROWS = 128
+# A Gaussian process asks for the same matrix at every step of its search, and once more at the
+# end. Measuring it each time would pay many times over, and give the search a moving target.
+_searched: "weakref.WeakKeyDictionary[Kernel, tuple[str, Floats]]" = weakref.WeakKeyDictionary()
 
-class Kernel(BaseEstimator, ABC):  # type: ignore[misc]
+
+class Kernel(BaseEstimator, kernels.Kernel):  # type: ignore[misc]
     """A similarity between rows, in two steps: describe each row, then compare descriptions.
 
     A model keeps the descriptions of its support, so a row that was measured is measured once.
+    Being a Gaussian-process kernel is what makes scikit-learn pass it whole matrices.
     """
 
     takes_raw_features: ClassVar[bool] = True
     """Whether tuning also tries the features as given."""
+
+    # scikit-learn's kernels compare by their parameters, which fails for arrays of unequal shape.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    @overload
+    def __call__(
+        self, X: ArrayLike, Y: ArrayLike | None = None, eval_gradient: Literal[False] = False
+    ) -> Floats: ...
+
+    @overload
+    def __call__(
+        self, X: ArrayLike, Y: ArrayLike | None = None, *, eval_gradient: Literal[True]
+    ) -> tuple[Floats, Floats]: ...
+
+    def __call__(
+        self, X: ArrayLike, Y: ArrayLike | None = None, eval_gradient: bool = False
+    ) -> Floats | tuple[Floats, Floats]:
+        """Compute the kernel matrix.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The matrix's rows.
+        Y : array-like of shape (columns, features), optional
+            Its columns; by default, `X`.
+        eval_gradient : bool, default=False
+            For scikit-learn's Gaussian processes: also return the gradient by the hyperparameters
+            that they may tune, of which there are none.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+            The kernel between each row of `X` and each of `Y`.
+        """
+        X, Y = real_array("X", X, 2), None if Y is None else real_array("Y", Y, 2)
+        if Y is not None and eval_gradient:
+            raise ValueError("eval_gradient needs Y to be None")
+        # SVC passes the training rows twice, and their matrix should be symmetric and positive.
+        if Y is not None and not np.array_equal(X, Y):
+            return self._matrix(X, Y)
+        if not eval_gradient and self not in _searched:
+            return self._matrix(X, None)
+        key = digest((self, X), lambda part: id(part) if isinstance(part, Scheduler) else part)
+        earlier = _searched.pop(self, None)
+        matrix = earlier[1] if earlier is not None and earlier[0] == key else self._matrix(X, None)
+        if not eval_gradient:
+            return matrix
+        _searched[self] = key, matrix
+        return matrix.copy(), np.empty((*matrix.shape, 0))
+
+    def diag(self, X: ArrayLike) -> Floats:
+        """Compute the diagonal of the kernel matrix alone.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The kernel between each row and itself.
+        """
+        X = real_array("X", X, 2)
+        diagonal = np.empty(len(X))
+        for rows in spans(len(X), _DIAGONAL_ROWS):
+            diagonal[rows] = self._matrix(X[rows], None).diagonal()
+        return diagonal
+
+    def is_stationary(self) -> bool:
+        """Tell scikit-learn whether the kernel depends only on the difference of two rows.
+
+        Returns
+        -------
+        bool
+            True only if it is sure to.
+        """
+        return False
+
+    @property
+    def hyperparameters(self) -> list[Any]:
+        """What scikit-learn's Gaussian processes may tune: nothing."""
+        return []
 
     @property
     def scales(self) -> tuple[float, ...]:
         """What tuning tries multiplying standardised features by."""
         return ()
 
-    def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> Floats:
-        """The matrix between the rows of `X` and of `Y`, which defaults to `X`."""
-        left = self.describe(real_array("X", X, 2))
-        return self.between(left, None if Y is None else self.describe(real_array("Y", Y, 2)))
-
     def describe(self, X: Floats) -> Descriptions:
-        """All that `between` needs to know of each row. By default, the row itself."""
+        """Find all that `between` needs to know of each row.
+
+        Parameters
+        ----------
+        X : ndarray of shape (rows, features)
+            The rows.
+
+        Returns
+        -------
+        ndarray
+            A description of each row: what was measured of it, or else the row itself.
+        """
         return X
 
     @abstractmethod
     def between(self, left: Descriptions, right: Descriptions | None = None) -> Floats:
-        """The matrix between two sets of descriptions, or of one with itself."""
+        """Compute the matrix between rows that are already described.
+
+        Parameters
+        ----------
+        left, right : ndarray
+            Results of `describe`. `right` defaults to `left`.
+
+        Returns
+        -------
+        ndarray of shape (len(left), len(right))
+            The kernel matrix.
+        """
 
     def plan(self, X: Floats, anchors: Floats | None = None) -> Usage:
-        """The price of describing `X` and comparing it with itself, or with described rows."""
+        """Price the matrix of some rows. Nothing is spent.
+
+        Parameters
+        ----------
+        X : ndarray of shape (rows, features)
+            Rows to describe.
+        anchors : ndarray, optional
+            Rows to compare them with, whose descriptions are paid for; by default, `X` itself.
+
+        Returns
+        -------
+        Usage
+            The most that it would use.
+        """
         return Usage()
 
     def is_positive(self, features: int) -> bool:
-        """Whether its matrices are sure to be positive semidefinite."""
+        """Tell whether the matrices are sure to be positive semidefinite.
+
+        Parameters
+        ----------
+        features : int
+            The width of the rows.
+
+        Returns
+        -------
+        bool
+            False where each entry has its own noise, or where nothing is known of the kernel.
+        """
         return True
 
     def pays_for_pairs(self, X: Floats) -> bool:
-        """Whether each entry between rows like these is a circuit to run."""
+        """Tell whether each entry is a circuit to run.
+
+        Parameters
+        ----------
+        X : ndarray of shape (rows, features)
+            Rows like those in question.
+
+        Returns
+        -------
+        bool
+            True if the cost grows with the pairs, and not only with the rows.
+        """
         return False
 
     def noise(self, X: Floats, matrix: Floats) -> float:
-        """The typical error of an entry in the `matrix` of `X`, where each has its own."""
+        """Estimate the error of a matrix whose entries are measured one by one.
+
+        Parameters
+        ----------
+        X : ndarray of shape (rows, features)
+            The rows.
+        matrix : ndarray
+            Their kernel matrix.
+
+        Returns
+        -------
+        float
+            The typical error of an entry; 0 if the entries are not measured one by one.
+        """
         return 0.0
 
     def fitted_to(self, X: Floats) -> Self:
-        """This kernel with any default that depends on the data filled in."""
+        """Fill in any default that depends on the data.
+
+        Parameters
+        ----------
+        X : ndarray of shape (rows, features)
+            The training rows.
+
+        Returns
+        -------
+        Kernel
+            A kernel whose values no longer depend on which rows come together.
+        """
         return self
 
     def running_on(self, scheduler: Scheduler, seed: int) -> Self:
-        """This kernel with a scheduler and a seed, where it needs them and has none."""
+        """Supply a scheduler and a seed, where the kernel needs them and has none.
+
+        Parameters
+        ----------
+        scheduler : Scheduler
+            Where to run circuits.
+        seed : int
+            Fixes their shots.
+
+        Returns
+        -------
+        Kernel
+            The kernel with them.
+        """
         return self
 
     def simulated_on(self, simulator: Scheduler) -> "Kernel":
-        """What tuning uses in place of this kernel, so as to spend nothing."""
+        """Make the stand-in that tuning uses, so as to spend nothing.
+
+        Parameters
+        ----------
+        simulator : Scheduler
+            An offline scheduler.
+
+        Returns
+        -------
+        Kernel
+            The exact kernel, blurred by whatever noise this one is forecast to meet.
+        """
         return self
 
     def having(self, **parameters: Any) -> Self:
-        """A copy with some parameters changed."""
+        """Copy the kernel with some parameters changed.
+
+        Parameters
+        ----------
+        **parameters
+            The new values, by name.
+
+        Returns
+        -------
+        Kernel
+            The copy.
+        """
         other = copy.copy(self)
         other.__dict__.update(parameters)
         return other
+
+    def _matrix(self, X: Floats, Y: Floats | None) -> Floats:
+        return self.between(self.describe(X), None if Y is None else self.describe(Y))

@@ -12,7 +12,14 @@ from hybridsdk.kernels.base import Descriptions, Kernel
 
 
 class LinearKernel(Kernel):
-    """The dot product."""
+    """The dot product, as a kernel that needs no backend.
+
+    Examples
+    --------
+    >>> from hybridsdk import LinearKernel
+    >>> LinearKernel()([[1, 2]], [[3, 4]])
+    array([[11.]])
+    """
 
     scales = (1.0,)
     takes_raw_features = False  # on features of unequal size, the dual takes for ever
@@ -23,7 +30,19 @@ class LinearKernel(Kernel):
 
 
 class RbfKernel(Kernel):
-    """`exp(-gamma * distance**2)`. In an estimator, `gamma=None` is `SVC`'s `"scale"`."""
+    """The kernel `exp(-gamma * distance**2)`, which needs no backend.
+
+    Parameters
+    ----------
+    gamma : float, optional
+        By default it is one over the number of features or, in an estimator, `SVC`'s `"scale"`.
+
+    Examples
+    --------
+    >>> from hybridsdk import RbfKernel
+    >>> RbfKernel(gamma=0.5)([[0, 0]], [[1, 1]]).round(3)
+    array([[0.368]])
+    """
 
     scales = (1.0, 0.5, 0.25, 2.0, 4.0)
 
@@ -36,6 +55,9 @@ class RbfKernel(Kernel):
         origin = (left if right is None else right)[:1].sum(axis=0)
         matrix: Floats = rbf_kernel(left - origin, None if right is None else right - origin, gamma)
         return matrix
+
+    def is_stationary(self) -> bool:
+        return True
 
     def fitted_to(self, X: Floats) -> Self:
         if self.gamma is not None:

@@ -1,12 +1,28 @@
 """A stand-in for a sampled kernel, with its noise and without its cost."""
 
+from typing import Protocol
+
 import numpy as np
 
 from hybridsdk.algorithms.kernel.forecast import Forecast
 from hybridsdk.arrays import Floats
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.kernels.base import Descriptions, Kernel
-from hybridsdk.kernels.quantum import QuantumKernel
+
+
+class Sampled(Protocol):
+    """What is needed of the kernel that takes shots."""
+
+    seed: int | None
+
+    @property
+    def by_rows(self) -> bool: ...
+
+    def forecast(self, X: Floats) -> Forecast | None: ...
+
+    def is_positive(self, features: int) -> bool: ...
+
+    def noise(self, X: Floats, matrix: Floats) -> float: ...
 
 
 class ForecastKernel(Kernel):
@@ -15,7 +31,7 @@ class ForecastKernel(Kernel):
     Tuning on exact values alone would favour small scales with a large C, which noise ruins.
     """
 
-    def __init__(self, sampled: QuantumKernel, exact: QuantumKernel) -> None:
+    def __init__(self, sampled: Sampled, exact: Kernel) -> None:
         self.sampled = sampled
         self.exact = exact
 
@@ -44,7 +60,7 @@ class ForecastKernel(Kernel):
         return self.sampled.noise(X, matrix)
 
     def _blurred(self, forecast: Forecast, exact: Floats) -> Floats:
-        # Every trial gets the same draws, so that luck does not choose among them.
+        # Every trial gets the same noise, so that luck does not choose among them.
         return forecast.blurred(
             exact, np.random.default_rng([self.sampled.seed or 0, *exact.shape])
         )

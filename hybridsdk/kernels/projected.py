@@ -1,9 +1,12 @@
 """The projected kernel of a feature map."""
 
+from typing import Any
+
 from numpy.typing import ArrayLike
 
-from hybridsdk.arrays import Floats, positive_number
+from hybridsdk.arrays import Floats, positive_number, real_array
 from hybridsdk.jobs.feature_maps import FeatureMapLike
+from hybridsdk.jobs.gradient import GradientJob
 from hybridsdk.jobs.kernel import BlocksLike
 from hybridsdk.kernels.base import Descriptions
 from hybridsdk.kernels.classical import RbfKernel
@@ -12,10 +15,25 @@ from hybridsdk.scheduler.scheduler import Scheduler
 
 
 class ProjectedKernel(QuantumKernel):
-    """`exp(-gamma * sum of ||rho_q(x) - rho_q(y)||^2)`, over each qubit's own state `rho_q`.
+    """The kernel `exp(-gamma * sum of ||rho_q(x) - rho_q(y)||^2)`, over each qubit's own state.
 
-    This is the kernel of Huang et al. (2021). It takes three circuits a row at any width. The other
-    options are those of `QuantumKernel`.
+    This is the projected kernel of Huang et al. (2021). It takes three circuits a row at any width,
+    and is positive semidefinite whatever the noise.
+
+    Parameters
+    ----------
+    feature_map, shots, scheduler
+        As for `QuantumKernel`.
+    gamma : float, default=1.0
+        The larger it is, the sooner the kernel falls with distance.
+    reps, entanglement, angles, mitigation, blocks, diagnosis, seed
+        As for `QuantumKernel`.
+
+    Examples
+    --------
+    >>> from hybridsdk import ProjectedKernel
+    >>> ProjectedKernel("zz", gamma=0.5)([[0.5, 1.0], [1.5, 0.2]]).diagonal()
+    array([1., 1.])
     """
 
     reduced = True
@@ -64,3 +82,13 @@ class ProjectedKernel(QuantumKernel):
     def between(self, left: Descriptions, right: Descriptions | None = None) -> Floats:
         # Two Bloch vectors' squared distance is twice that of their density matrices.
         return RbfKernel(self.gamma / 2).between(left, right)
+
+    def _gradient_job(self, X: ArrayLike, weights: ArrayLike, by_features: bool) -> GradientJob:
+        X, weights = real_array("X", X, 2), real_array("weights", weights, 2)
+        if weights.shape != (len(X), len(X)):
+            raise ValueError(f"weights must have shape {len(X), len(X)}, got {weights.shape}")
+        vectors = self.describe(X)
+        pulls = (weights + weights.T) * self.between(vectors)
+        by_vectors = self.gamma * (pulls @ vectors - pulls.sum(axis=1)[:, None] * vectors)
+        own: dict[str, Any] = {"by_features": by_features, "reduced": True}
+        return GradientJob(self.resolved_map(), X, by_vectors, **own, **self._options())

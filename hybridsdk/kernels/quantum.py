@@ -13,23 +13,49 @@ from hybridsdk.algorithms.kernel.sampled import cheapest_estimator
 from hybridsdk.arrays import Floats, real_array
 from hybridsdk.backends.capabilities import GateCapabilities
 from hybridsdk.backends.interfaces import GateBackend
-from hybridsdk.errors import HybridError
+from hybridsdk.backends.shortcuts import BlochShortcut, KernelShortcut, widest_exact
+from hybridsdk.errors import HybridError, Unsuitable
 from hybridsdk.jobs.feature_maps import FeatureMap, FeatureMapLike, as_feature_map
+from hybridsdk.jobs.gradient import GradientJob
 from hybridsdk.jobs.kernel import BlocksLike, KernelJob
 from hybridsdk.jobs.tomography import TomographyJob
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.kernels.base import Descriptions, Kernel
+from hybridsdk.kernels.forecast import ForecastKernel
 from hybridsdk.scheduler.budget import provider_of
 from hybridsdk.scheduler.scheduler import Scheduler
 
 
 class QuantumKernel(Kernel):
-    """`|<state(x)|state(y)>|^2`, as a callable that also serves scikit-learn's `SVC`.
+    """The fidelity kernel `|<state(x)|state(y)>|^2`, as a callable `k(X, Y=None)`.
 
-    `feature_map` is `"zz"`, `"z"`, a `PauliMap`, a `CircuitMap` or a Qiskit circuit. `reps` and
-    `entanglement` override those of a named or Pauli map. `angles` are the trainable angles.
-    `shots=None` is exact where the backend can be. With no `seed`, each call measures afresh.
-    `estimator`, `mitigation`, `blocks` and `diagnosis` are as in `KernelJob`.
+    It serves hybridsdk's estimators and scikit-learn's kernel methods, a whole matrix at a time.
+    It can be added to and multiplied by scikit-learn's Gaussian-process kernels.
+
+    Parameters
+    ----------
+    feature_map : str, FeatureMap or QuantumCircuit, default="zz"
+        The circuit that turns a row into a state. Rows are used as given.
+    shots : int, optional
+        The shots of each circuit. By default the kernel is exact where the backend can be.
+    scheduler : Scheduler, optional
+        Where to run; by default, `Scheduler.default()`, or the estimator's scheduler.
+    reps : int, optional
+        Overrides the map's number of layers.
+    entanglement : str, optional
+        Overrides which qubits the map entangles.
+    angles : array-like, optional
+        The map's trainable angles; by default, zeros.
+    estimator, mitigation, blocks, diagnosis
+        How shots are spent, as for `KernelJob`.
+    seed : int, optional
+        Fixes the shots on a simulator. Without one, each call measures afresh.
+
+    Examples
+    --------
+    >>> from hybridsdk import QuantumKernel
+    >>> QuantumKernel("zz")([[0.5, 1.0]], [[1.5, 0.2]]).round(4)
+    array([[0.4592]])
     """
 
     reduced: ClassVar[bool] = False
@@ -62,13 +88,91 @@ class QuantumKernel(Kernel):
         self.diagnosis = diagnosis
         self.seed = seed
 
-    def __call__(self, X: ArrayLike, Y: ArrayLike | None = None) -> Floats:
-        X, Y = real_array("X", X, 2), None if Y is None else real_array("Y", Y, 2)
-        # SVC passes the training rows twice, and their matrix should be symmetric and positive.
-        return self._matrix(X, None if Y is None or np.array_equal(X, Y) else Y)
+    def diag(self, X: ArrayLike) -> Floats:
+        return np.ones(len(real_array("X", X, 2)))
+
+    def gradient(self, X: ArrayLike, weights: ArrayLike) -> Floats:
+        """Differentiate `(weights * k(X)).sum()` by the kernel's `angles`.
+
+        On `native` this is one adjoint pass, which costs a few kernels however many angles there
+        are. With shots, or on another backend, it follows the parameter-shift rule; see
+        `GradientJob`.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The rows.
+        weights : array-like of shape (rows, rows)
+            The weight of each entry. For any loss, these are its derivatives by the entries.
+
+        Returns
+        -------
+        ndarray of shape (angles,)
+            The gradient.
+
+        Examples
+        --------
+        >>> from hybridsdk import QuantumKernel
+        >>> kernel = QuantumKernel("zz", angles=[0.1, -0.4])
+        >>> kernel.gradient([[0.5, 1.0], [1.5, 0.2]], [[0, 1], [0, 0]]).shape
+        (2,)
+        """
+        return self._scheduler.run(self._gradient_job(X, weights, by_features=False)).by_angles
+
+    def gradients(self, X: ArrayLike, weights: ArrayLike) -> tuple[Floats, Floats]:
+        """Differentiate `(weights * k(X)).sum()` by the rows and by the angles, in one pass.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The rows.
+        weights : array-like of shape (rows, rows)
+            The weight of each entry.
+
+        Returns
+        -------
+        by_features : ndarray of shape (rows, features)
+            The gradient by `X`.
+        by_angles : ndarray of shape (angles,)
+            The gradient by `angles`. It is empty if they are None and the map needs none.
+        """
+        result = self._scheduler.run(self._gradient_job(X, weights, by_features=True))
+        assert result.by_features is not None
+        return result.by_features, result.by_angles
+
+    def simulation_seconds(self, features: int, rows: int) -> float:
+        """Estimate what the exact matrix costs offline, from the circuit's structure alone.
+
+        Parameters
+        ----------
+        features : int
+            The width of the rows.
+        rows : int
+            How many rows there are.
+
+        Returns
+        -------
+        float
+            Rough seconds on one core, or infinity if the simulator would refuse the job.
+        """
+        template = self._kernel_job(np.empty((0, features)), None, "auto").template
+        values = np.broadcast_to(0.0, (rows, template.circuit.num_parameters))
+        request = (BlochShortcut if self.reduced else KernelShortcut)(template, values)
+        simulator = cast("GateBackend", self._scheduler.simulator.backends("gate")[0])
+        try:
+            simulation = simulator.simulation(request)
+        except Unsuitable:
+            return np.inf
+        return np.inf if simulation is None else simulation.seconds
 
     def resolved_map(self) -> FeatureMap:
-        """The feature map, with `reps` and `entanglement` applied."""
+        """Apply `reps` and `entanglement` to the feature map.
+
+        Returns
+        -------
+        FeatureMap
+            The map that the kernel runs.
+        """
         feature_map = as_feature_map(self.feature_map)
         given = {"reps": self.reps, "entanglement": self.entanglement}
         options = {name: value for name, value in given.items() if value is not None}
@@ -98,7 +202,18 @@ class QuantumKernel(Kernel):
         return self._scheduler.plan(self._kernel_job(X, anchors, self.estimator))
 
     def forecast(self, X: Floats) -> Forecast | None:
-        """The noise in store for the matrix of `X`; None if that will be exact."""
+        """Foretell the noise of a matrix. Nothing is spent.
+
+        Parameters
+        ----------
+        X : ndarray of shape (rows, features)
+            The matrix's rows.
+
+        Returns
+        -------
+        Forecast or None
+            The noise in store, or None if the matrix will be exact.
+        """
         if self._is_exact(X.shape[1]):
             return None
         # The plan of a job without rows shows which of the listed backends would take it.
@@ -116,7 +231,18 @@ class QuantumKernel(Kernel):
         return Forecast(design, cheapest_estimator(design, len(X), len(X) * (len(X) - 1) // 2))
 
     def diagnose(self, X: Floats) -> str:
-        """Warn, or on hardware raise, if the shots cannot tell these rows apart. Spends nothing."""
+        """Warn, or on hardware raise, if the shots cannot tell some rows apart. Nothing is spent.
+
+        Parameters
+        ----------
+        X : ndarray of shape (rows, features)
+            The rows.
+
+        Returns
+        -------
+        str
+            A remark for the plan, which is empty if all is well.
+        """
         forecast = self.forecast(X)
         return "" if forecast is None else diagnose(forecast, X)
 
@@ -134,10 +260,8 @@ class QuantumKernel(Kernel):
         return 0.0 if forecast is None else float(np.sqrt(np.mean(forecast.errors(matrix) ** 2)))
 
     def fitted_to(self, X: Floats) -> Self:
-        """A fit fixes its estimator, so that no prediction depends on the size of its batch.
-
-        It also makes its own diagnosis, once, for the scaling that it chose.
-        """
+        # A fit fixes its estimator, so that no prediction depends on the size of its batch. It
+        # also makes its own diagnosis, once, for the scaling that it chose.
         forecast = self.forecast(X)
         chosen = "overlap" if forecast is None else forecast.estimator
         estimator = chosen if self.estimator == "auto" else self.estimator
@@ -151,12 +275,21 @@ class QuantumKernel(Kernel):
         )
 
     def exact_on(self, simulator: Scheduler) -> Self:
-        """The same kernel without shots or noise."""
+        """Make the same kernel without shots or noise.
+
+        Parameters
+        ----------
+        simulator : Scheduler
+            An offline scheduler.
+
+        Returns
+        -------
+        QuantumKernel
+            The exact kernel.
+        """
         return self.having(scheduler=simulator, shots=None)
 
     def simulated_on(self, simulator: Scheduler) -> Kernel:
-        from hybridsdk.kernels.forecast import ForecastKernel  # which imports this module
-
         return ForecastKernel(self, self.exact_on(simulator))
 
     @property
@@ -172,7 +305,7 @@ class QuantumKernel(Kernel):
         try:
             return self.shots is None and all(
                 not one.billing.metered
-                and not one.capabilities.exact_qubits < qubits <= one.capabilities.max_qubits
+                and not widest_exact(one.capabilities) < qubits <= one.capabilities.max_qubits
                 for one in listed
             )
         except HybridError:  # one cannot be reached, which is for the scheduler to deal with
@@ -184,6 +317,10 @@ class QuantumKernel(Kernel):
     def _kernel_job(self, X: Floats, Y: Floats | None, estimator: str) -> KernelJob:
         own: dict[str, Any] = {"estimator": estimator, "diagnosis": self.diagnosis}
         return KernelJob(self.resolved_map(), X, Y, **own, **self._options())
+
+    def _gradient_job(self, X: ArrayLike, weights: ArrayLike, by_features: bool) -> GradientJob:
+        own: dict[str, Any] = {"by_features": by_features, "estimator": self.estimator}
+        return GradientJob(self.resolved_map(), X, weights, **own, **self._options())
 
     def _tomography_job(self, X: Floats) -> TomographyJob:
         return TomographyJob(self.resolved_map(), X, reduced=self.reduced, **self._options())

@@ -1,5 +1,6 @@
 """The conformance suite of gate backends."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -12,12 +13,19 @@ from qiskit.quantum_info import Statevector
 from hybridsdk.algorithms.hhl import hhl_circuit
 from hybridsdk.algorithms.kernel.placement import Chip, best_lines
 from hybridsdk.arrays import Floats, Indices, Seeds
+from hybridsdk.backends.bloch import bloch_vectors
 from hybridsdk.backends.capabilities import GateCapabilities
 from hybridsdk.backends.checks import checked_compilation
 from hybridsdk.backends.draws import split_measurements
 from hybridsdk.backends.interfaces import GateBackend
-from hybridsdk.backends.requests import Blocks, SampleRequest, StateRequest
-from hybridsdk.backends.shortcuts import ChainShortcut, HHLShortcut
+from hybridsdk.backends.requests import Blocks, SampleRequest, Shortcut, StateRequest
+from hybridsdk.backends.shortcuts import (
+    BlochShortcut,
+    ChainShortcut,
+    GradientShortcut,
+    HHLShortcut,
+    KernelShortcut,
+)
 from hybridsdk.jobs.hhl import HHLJob
 from hybridsdk.jobs.kernel import KernelJob
 from hybridsdk.jobs.template import Template
@@ -27,6 +35,7 @@ from hybridsdk.testing.bench import Bench, require
 from hybridsdk.testing.circuits import Case, mirrored
 from hybridsdk.testing.queue import QueueSuite
 
+_KERNEL_SHORTCUTS = KernelShortcut, BlochShortcut, GradientShortcut
 _EXACT = 1e-5  # which single precision meets
 _FEW_SHOTS = 128  # enough where each row has one right outcome
 _ROWS = np.array([[0.3, 2.1], [0.35, 2.18], [2.9, 1.0], [3.3, 2.8]])
@@ -73,7 +82,7 @@ class GateSuite(QueueSuite):
         declared = bench.backend.capabilities
         require(declared.exact_qubits <= declared.max_qubits, "exact_qubits is over max_qubits")
         require(not (declared.ideal and declared.noisy), "it cannot be both ideal and noisy")
-        unknown = set(declared.shortcuts) - {ChainShortcut, HHLShortcut}
+        unknown = set(declared.shortcuts) - {ChainShortcut, HHLShortcut, *_KERNEL_SHORTCUTS}
         require(not unknown, f"it declares shortcuts that no job asks for: {unknown}")
 
     def test_bit_order(self, bench: Bench) -> None:
@@ -204,6 +213,15 @@ class GateSuite(QueueSuite):
             f"run(ChainShortcut) is wrong: {_state_fault(states, case.states())}",
         )
 
+    @pytest.mark.parametrize("kind", _KERNEL_SHORTCUTS, ids=lambda kind: kind.__name__)
+    def test_kernel_shortcuts(self, bench: Bench, kind: type) -> None:
+        if kind not in bench.backend.capabilities.shortcuts:
+            pytest.skip(f"it declares no {kind.__name__}")
+        for request, expected in _shortcut_answers(circuits.many_gates(4)):
+            if isinstance(request, kind):
+                error = np.abs(bench.send(request) - expected).max()
+                require(error < 10 * _EXACT, f"run({kind.__name__}) is off by {error:.2g}")
+
     def test_exact_jobs(self, bench: Bench) -> None:
         job = HHLJob(_MATRIX, [1, -2], tolerance=1e-3)
         _require_qubits(bench, hhl_circuit(job).num_qubits, "exact_qubits")
@@ -291,6 +309,25 @@ class GateSuite(QueueSuite):
         if not bench.backend.capabilities.noisy:
             return 0.0
         return tolerance.allowed_noise(loss) if loss else self.noise
+
+
+def _shortcut_answers(case: Case) -> Iterator[tuple[Shortcut, Floats]]:
+    """Each of the kernels' shortcuts, with its answer from Qiskit's states."""
+
+    def exact(values: Floats, reduced: bool) -> Floats:
+        states = np.array([Statevector(case.circuit.assign_parameters(row)) for row in values])
+        return bloch_vectors(states) if reduced else np.abs(states.conj() @ states.T) ** 2
+
+    template, values, step = Template(case.circuit), case.values, 1e-6
+    yield KernelShortcut(template, values), exact(values, False)
+    yield KernelShortcut(template, values, 1), exact(values, False)[:1, 1:]
+    yield BlochShortcut(template, values), exact(values, True)
+    for reduced in (False, True):
+        weights = np.random.default_rng(0).normal(size=exact(values, reduced).shape)
+        shifts = step * np.eye(values.size).reshape(-1, *values.shape)
+        rises = [exact(values + one, reduced) - exact(values - one, reduced) for one in shifts]
+        gradient = np.tensordot(rises, weights).reshape(values.shape) / (2 * step)
+        yield GradientShortcut(template, values, weights, reduced), gradient
 
 
 def _require_qubits(bench: Bench, qubits: int, limit: str = "max_qubits") -> None:

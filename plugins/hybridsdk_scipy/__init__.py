@@ -2,14 +2,12 @@
 
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
-from scipy import linalg, optimize
+from scipy import linalg
 
 from hybridsdk.plugin import (
     BackendOptions,
     ClassicalSolver,
-    Floats,
     IntegerProgram,
     LinearSystem,
     Minimization,
@@ -21,13 +19,16 @@ from hybridsdk.plugin import (
     solve_dual,
 )
 from hybridsdk_scipy.exact import solve_program, solve_qubo
+from hybridsdk_scipy.minimize import minimize
 
 
 class ScipySolver(ClassicalSolver):
     """Solves every kind of problem. Its SVM solver needs no N by N matrix for a factored kernel."""
 
     class Options(BackendOptions):
-        method: Literal["COBYLA", "COBYQA"] = Field("COBYLA", description="for minimisation")
+        method: Literal["COBYLA", "COBYQA"] = Field(
+            "COBYLA", description="for minimisation without a gradient"
+        )
 
     options: Options
     capabilities = SolverCapabilities(
@@ -40,34 +41,8 @@ class ScipySolver(ClassicalSolver):
         if isinstance(problem, IntegerProgram):
             return solve_program(problem)
         if isinstance(problem, Minimization):
-            return _minimize(problem, self.options.method)
+            return minimize(problem, self.options.method)
         if isinstance(problem, LinearSystem):
             return Solution(linalg.solve(problem.A, problem.b, check_finite=False))
         assert isinstance(problem, SvmDual)
         return solve_dual(problem)
-
-
-class _Enough(Exception):
-    """Ends a search from inside. COBYLA raises a limit that is under its dimension plus two."""
-
-
-def _minimize(problem: Minimization, method: str) -> Solution:
-    seen: list[tuple[float, Floats]] = []
-
-    def watched(point: Floats) -> float:
-        value = float(problem.function(point.copy()))
-        seen.append((value, point.copy()))
-        if value <= problem.target or len(seen) == problem.max_evaluations:
-            raise _Enough
-        return value
-
-    options = {"rhobeg" if method == "COBYLA" else "initial_tr_radius": problem.step}
-    options["maxiter"] = max(problem.max_evaluations, len(problem.start) + 2)
-    try:
-        outcome = optimize.minimize(
-            watched, np.array(problem.start), method=method, options=options
-        )
-        converged = bool(outcome.success)
-    except _Enough:
-        converged = seen[-1][0] <= problem.target
-    return Solution(min(seen, key=lambda pair: pair[0])[1], converged)

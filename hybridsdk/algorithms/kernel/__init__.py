@@ -5,32 +5,30 @@ from typing import Any
 import numpy as np
 import psutil
 
-from hybridsdk.algorithms.kernel import chains, exact, paulis
+from hybridsdk.algorithms.kernel import chains, exact
 from hybridsdk.algorithms.kernel.design import Design
 from hybridsdk.algorithms.kernel.rows import Rows
 from hybridsdk.algorithms.kernel.sampled import sampled_kernel
 from hybridsdk.algorithms.kernel.tomography import measured_qubits, measured_states
-from hybridsdk.algorithms.protocol import Algorithm, Batch
+from hybridsdk.algorithms.protocol import Algorithm
 from hybridsdk.backends.capabilities import GateCapabilities
-from hybridsdk.backends.requests import StateRequest
 from hybridsdk.errors import HybridError, Unsuitable
 from hybridsdk.jobs.kernel import EncodingJob, KernelJob, KernelResult
 from hybridsdk.jobs.tomography import TomographyJob, TomographyResult
-from hybridsdk.threads import spans
 
 _MEMORY = psutil.virtual_memory().total
 
 
 def estimate_kernel(job: KernelJob, capabilities: GateCapabilities) -> Algorithm[KernelResult]:
-    _require_memory(*job.shape)
+    require_memory(*job.shape)
     if job.shots is None and all(job.shape) and chains.serves(job, capabilities):
         return KernelResult((yield from chains.chain_kernel(job)))
-    _require_qubits(job, capabilities)
+    require_qubits(job, capabilities)
     design = Design.of(job, capabilities)
     if 0 in job.shape:
         return KernelResult(np.empty(job.shape), None if design is None else design.shots)
     if design is None:
-        return KernelResult((yield from exact.exact_kernel(job)))
+        return KernelResult((yield from exact.exact_kernel(job, capabilities)))
     return (yield from sampled_kernel(job, design))
 
 
@@ -38,8 +36,8 @@ def estimate_states(
     job: TomographyJob, capabilities: GateCapabilities
 ) -> Algorithm[TomographyResult]:
     shape = len(job.X), 3 * job.qubits if job.reduced else 4**job.qubits
-    _require_memory(*shape)
-    _require_qubits(job, capabilities)
+    require_memory(*shape)
+    require_qubits(job, capabilities)
     design = Design.of(job, capabilities)
     if not len(job.X):
         return TomographyResult(np.empty(shape), None if design is None else design.shots)
@@ -49,15 +47,7 @@ def estimate_states(
             design, rows
         )
         return TomographyResult(means[rows.index], design.shots, errors[rows.index])
-
-    describe = paulis.bloch_vectors if job.reduced else paulis.expectations_of
-    tiles = spans(len(job.X), max(exact.TILE_BYTES // (64 * max(shape[1], 2**job.qubits)), 1))
-    requests = [StateRequest(job.template, job.values(job.X[tile])) for tile in tiles]
-    expectations = np.empty(shape)
-    for number, tile in enumerate(tiles):
-        (states,) = yield Batch([requests[number]], () if number else requests[1:])
-        expectations[tile] = describe(states)
-    return TomographyResult(expectations)
+    return TomographyResult((yield from exact.exact_expectations(job, capabilities)))
 
 
 def settle_blocks(job: EncodingJob[Any], capabilities: GateCapabilities) -> dict[str, Any]:
@@ -66,7 +56,7 @@ def settle_blocks(job: EncodingJob[Any], capabilities: GateCapabilities) -> dict
     return {} if design is None or design.blocks is None else {"blocks": design.blocks}
 
 
-def _require_memory(rows: int, columns: int) -> None:
+def require_memory(rows: int, columns: int) -> None:
     if 8 * rows * columns > _MEMORY / 2:
         raise HybridError(
             f"a {rows} by {columns} kernel matrix takes {8 * rows * columns / 2**30:.1f} GiB, over "
@@ -74,7 +64,7 @@ def _require_memory(rows: int, columns: int) -> None:
         )
 
 
-def _require_qubits(job: EncodingJob[Any], capabilities: GateCapabilities) -> None:
+def require_qubits(job: EncodingJob[Any], capabilities: GateCapabilities) -> None:
     if job.qubits > capabilities.max_qubits:
         reason = f"takes at most {capabilities.max_qubits} qubits, and the job has {job.qubits}"
         if capabilities.exact_qubits == capabilities.max_qubits:

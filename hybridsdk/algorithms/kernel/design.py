@@ -12,6 +12,7 @@ from hybridsdk.algorithms.kernel.placement import Chip, best_lines
 from hybridsdk.arrays import Bits, Floats, Seeds
 from hybridsdk.backends.capabilities import GateCapabilities
 from hybridsdk.backends.requests import Blocks, SampleRequest, Tally
+from hybridsdk.backends.shortcuts import widest_exact
 from hybridsdk.errors import Unsuitable
 from hybridsdk.jobs.kernel import EncodingJob
 
@@ -33,7 +34,7 @@ class Design:
     @classmethod
     def of(cls, job: EncodingJob[Any], capabilities: GateCapabilities) -> "Design | None":
         """None if the job takes no shots on this backend."""
-        if job.shots is None and job.qubits <= capabilities.exact_qubits:
+        if job.shots is None and job.qubits <= widest_exact(capabilities):
             return None
         shots, chip = job.shots or capabilities.default_shots, Chip.of(capabilities.target)
         if capabilities.ideal:
@@ -52,7 +53,7 @@ class Design:
     @property
     def draws(self) -> bool:
         """Whether shots can be drawn from exact states, with no circuits to pay for."""
-        return self.capabilities.ideal and self.job.qubits <= self.capabilities.exact_qubits
+        return self.capabilities.ideal and self.job.qubits <= widest_exact(self.capabilities)
 
     @property
     def calibrates(self) -> bool:

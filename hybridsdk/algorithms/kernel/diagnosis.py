@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from qiskit.quantum_info import Statevector
 
-from hybridsdk.algorithms.kernel import paulis
 from hybridsdk.algorithms.kernel.forecast import Forecast
 from hybridsdk.arrays import Complexes, Floats
+from hybridsdk.backends.bloch import bloch_vectors
 from hybridsdk.jobs.feature_maps import PauliMap
 from hybridsdk.jobs.kernel import ConcentratedKernel, EncodingJob
 
@@ -28,7 +28,7 @@ def diagnose(forecast: Forecast, rows: Floats) -> str:
         return judge(forecast, np.array([0.0, 1.0]))
     states = _states(job, _sample(rows))
     if forecast.estimator == "reduced":
-        return judge(forecast, paulis.bloch_vectors(states))
+        return judge(forecast, bloch_vectors(states))
     fidelities = np.abs(states.conj() @ states.T)[np.triu_indices(len(states), 1)] ** 2
     return judge(forecast, fidelities ** max(job.qubits / _WIDEST, 1))
 

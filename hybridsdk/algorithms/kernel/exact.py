@@ -1,4 +1,4 @@
-"""The exact kernel: one state a row, then their products, in tiles that bound the memory."""
+"""Exact kernels and expectations: whole from a backend that can, or else from tiles of states."""
 
 import itertools
 from collections.abc import Generator
@@ -7,19 +7,52 @@ from typing import Any
 
 import numpy as np
 
-from hybridsdk.algorithms.kernel.fidelities import fidelities
+from hybridsdk.algorithms.kernel import paulis
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Floats
+from hybridsdk.backends.bloch import bloch_vectors
+from hybridsdk.backends.capabilities import GateCapabilities
+from hybridsdk.backends.fidelities import fidelities
 from hybridsdk.backends.requests import StateRequest
+from hybridsdk.backends.shortcuts import BlochShortcut, KernelShortcut
 from hybridsdk.jobs.kernel import KernelJob
+from hybridsdk.jobs.tomography import TomographyJob
 from hybridsdk.threads import spans
 
 TILE_BYTES = 2**30
 """The most that the states of one tile take. Two tiles are in memory at a time."""
 
 
-def exact_kernel(job: KernelJob, drawn: int = 0) -> Generator[Batch, list[Any], Floats]:
+def exact_kernel(
+    job: KernelJob, capabilities: GateCapabilities, drawn: int = 0
+) -> Generator[Batch, list[Any], Floats]:
     """The exact matrix. `drawn` is the number of shots that the caller will draw from it."""
+    if KernelShortcut not in capabilities.shortcuts:
+        return (yield from _kernel_of_states(job, drawn))
+    split = None if job.Y is None else len(job.X)
+    request = KernelShortcut(job.template, job.values(job.rows), split)
+    matrices: list[Floats] = yield Batch([request], drawn=drawn)
+    return matrices[0]
+
+
+def exact_expectations(
+    job: TomographyJob, capabilities: GateCapabilities
+) -> Generator[Batch, list[Any], Floats]:
+    if job.reduced and BlochShortcut in capabilities.shortcuts:
+        vectors: list[Floats] = yield Batch([BlochShortcut(job.template, job.values(job.X))])
+        return vectors[0]
+    describe = bloch_vectors if job.reduced else paulis.expectations_of
+    numbers = 2**job.qubits if job.reduced else 4**job.qubits
+    tiles = spans(len(job.X), max(TILE_BYTES // (64 * numbers), 1))
+    requests = [StateRequest(job.template, job.values(job.X[tile])) for tile in tiles]
+    parts: list[Floats] = []
+    for request in requests:
+        (states,) = yield Batch([request], () if parts else requests[1:])
+        parts.append(describe(states))
+    return np.concatenate(parts)
+
+
+def _kernel_of_states(job: KernelJob, drawn: int) -> Generator[Batch, list[Any], Floats]:
     template, size = job.template, max(TILE_BYTES // (16 << job.qubits), 1)
     X, Y = job.values(job.X), None if job.Y is None else job.values(job.Y)
     if max(job.shape) <= size:

@@ -33,18 +33,6 @@ def expectations_of(states: Complexes) -> Floats:
     return np.ascontiguousarray(per_qubit(densities, [_PAULIS.conj()] * qubits).real)
 
 
-def bloch_vectors(states: Complexes) -> Floats:
-    """X, Y and Z of each qubit in turn."""
-    columns = []
-    for qubit in range(states.shape[1].bit_length() - 1):
-        halves = states.reshape(len(states), states.shape[1] >> qubit + 1, 2, 1 << qubit)
-        zero, one = halves[:, :, 0], halves[:, :, 1]
-        coherence = 2 * np.einsum("rab,rab->r", zero.conj(), one)
-        balance = 2 * np.einsum("rab,rab->r", zero.conj(), zero).real - 1
-        columns += [coherence.real, coherence.imag, balance]
-    return np.stack(columns, axis=1)
-
-
 def purified(expectations: Floats) -> tuple[Floats, Floats]:
     """The nearest pure states, and the share of each that had not depolarised.
 

@@ -59,7 +59,8 @@ def _by_pairs(
 ) -> Generator[Batch, list[Any], tuple[Floats, Floats]]:
     forecast = Forecast(design, "overlap")
     if design.draws:
-        exact = pairs.picked((yield from exact_kernel(job, drawn=len(pairs) * design.shots)))
+        drawn = len(pairs) * design.shots
+        exact = pairs.picked((yield from exact_kernel(job, design.capabilities, drawn)))
         if job.diagnosis and min(job.shape) >= LEAST_ROWS and len(pairs.rows) >= LEAST_ROWS:
             judge(forecast, exact)
         estimates, errors = drawn_overlaps(exact, pairs, design.shots)

@@ -1,4 +1,4 @@
-"""The `native` gate backend: a statevector simulator for one circuit at many parameter rows."""
+"""The `native` gate backend: an exact simulator for one circuit at many parameter rows."""
 
 import functools
 from typing import Any
@@ -10,80 +10,109 @@ from pydantic import Field, PositiveInt
 from hybridsdk.plugin import (
     BackendOptions,
     Bits,
+    BlochShortcut,
     Complexes,
-    Floats,
     GateBackend,
     GateCapabilities,
+    GradientShortcut,
     HHLShortcut,
+    KernelShortcut,
     SampleRequest,
     Shortcut,
+    Simulation,
     StateRequest,
     Template,
     draw_bits,
     spans,
     split_measurements,
-    thread_count,
-    thread_map,
 )
-from hybridsdk_native.gate.passes import simulate
-from hybridsdk_native.gate.program import compile_circuit
+from hybridsdk_native.gate.choice import methods_for
+from hybridsdk_native.gate.tensors.expectations import Expectations
+from hybridsdk_native.gate.tensors.overlaps import Overlaps
+from hybridsdk_native.gate.tensors.sampling import Sampler
 from hybridsdk_native.hhl import hhl_outcome
 
+_STATE_QUBITS, _NETWORK_QUBITS = 22, 4096
 # A pair of states, a thread's working copies of them and as much again must fit in memory.
-_MAX_QUBITS = int(np.log2(psutil.virtual_memory().total / (8 * 16)))
-_LEAST_WORK = 2**17  # in amplitudes visited: less does not pay for waking a thread
-_MOST_WORK = 2**26  # more would keep an interrupt waiting
-_SAMPLED_AMPLITUDES = 2**24
+_MEMORY_QUBITS = int(np.log2(psutil.virtual_memory().total / (8 * 16)))
+_GRADIENT_KERNELS = 3.5  # about how many kernels an adjoint pass costs
 
 
 class NativeSimulator(GateBackend):
-    """Exact and noiseless. It takes any unitary circuit."""
+    """Exact and noiseless. It takes any narrow circuit, and wide ones that are shallow."""
 
     class Options(BackendOptions):
-        max_qubits: PositiveInt = Field(22, description="wider circuits go to the next backend")
+        max_qubits: PositiveInt | None = Field(
+            None,
+            description="wider circuits go to the next backend; by default, state vectors stop at "
+            f"{_STATE_QUBITS} qubits and the other methods go on",
+        )
 
     options: Options
 
     @functools.cached_property
     def capabilities(self) -> GateCapabilities:
-        qubits = min(self.options.max_qubits, _MAX_QUBITS)
         return GateCapabilities(
-            max_qubits=qubits, exact_qubits=qubits, ideal=True, shortcuts=(HHLShortcut,)
+            max_qubits=self.options.max_qubits or _NETWORK_QUBITS,
+            exact_qubits=min(self.options.max_qubits or _STATE_QUBITS, _MEMORY_QUBITS),
+            ideal=True,
+            shortcuts=(HHLShortcut, KernelShortcut, BlochShortcut, GradientShortcut),
         )
 
+    def simulation(self, request: Any) -> Simulation | None:
+        if isinstance(request, StateRequest | HHLShortcut):
+            return None
+        method, seconds = self._method(request)
+        return Simulation(method.name, seconds)
+
     def states(self, request: StateRequest) -> Complexes:
-        return _states(request.template, request.values)
+        return methods_for(request.template).states.states(request.values)
 
     def run(self, request: Shortcut) -> Any:
-        assert isinstance(request, HHLShortcut)
-        return hhl_outcome(request)
+        if isinstance(request, HHLShortcut):
+            return hhl_outcome(request)
+        method, _ = self._method(request)
+        match request:
+            case KernelShortcut():
+                return method.kernel(*request.sides)
+            case BlochShortcut():
+                return method.bloch_vectors(request.values)
+            case GradientShortcut():
+                gradient = method.bloch_gradient if request.reduced else method.kernel_gradient
+                return gradient(request.values, request.weights)
 
     def sample(self, request: SampleRequest) -> Bits:
-        body, readout = _split(request.template)
-        clbits = request.circuit.num_clbits
-        bits = np.empty((len(request.values), request.shots, clbits), dtype=np.uint8)
-        for rows in spans(len(bits), max(_SAMPLED_AMPLITUDES >> body.circuit.num_qubits, 1)):
-            chances = np.abs(_states(body, request.values[rows])) ** 2
-            bits[rows] = draw_bits(chances, readout, clbits, request.shots, request.seeds[rows])
+        (method, _), (_, readout) = self._method(request), _split(request.template)
+        values, shots, seeds = request.values, request.shots, request.seeds
+        bits = np.zeros((len(values), shots, request.circuit.num_clbits), dtype=np.uint8)
+        if isinstance(method, Sampler):
+            bits[..., [*readout]] = method.sample(values, shots, seeds)[..., [*readout.values()]]
+            return bits
+        for rows in spans(len(bits), method.tile(4)):
+            chances = np.abs(method.states(values[rows])) ** 2
+            bits[rows] = draw_bits(chances, readout, bits.shape[2], shots, seeds[rows])
         return bits
+
+    def _method(self, request: Any) -> tuple[Any, float]:
+        """The cheapest method for a request, and its time."""
+        rows, widest = len(request.values), self.capabilities.exact_qubits
+        if isinstance(request, SampleRequest):
+            # Judged on one row, since a row's shots must not depend on how many come with it.
+            methods = methods_for(_split(request.template)[0])
+            method, seconds = methods.cheapest(Sampler, 1, request.shots, widest, False)
+            return method, rows * seconds
+        methods = methods_for(request.template)
+        if isinstance(request, KernelShortcut):
+            return methods.cheapest(Overlaps, rows, request.pairs, widest, False)
+        if isinstance(request, BlochShortcut):
+            return methods.cheapest(Expectations, rows, 0, widest, False)
+        kind: Any = Expectations if request.reduced else Overlaps
+        pairs = 0 if request.reduced else rows**2 // 2
+        method, seconds = methods.cheapest(kind, rows, pairs, widest, True)
+        return method, _GRADIENT_KERNELS * seconds
 
 
 @functools.lru_cache(maxsize=32)
 def _split(template: Template) -> tuple[Template, dict[int, int]]:
     body, readout = split_measurements(template.circuit)
     return Template(body), readout
-
-
-def _states(template: Template, values: Floats) -> Complexes:
-    program, angles = compile_circuit(template)
-    qubits = template.circuit.num_qubits
-    states = np.empty((len(values), 1 << qubits), dtype=complex)
-
-    def fill(rows: slice) -> None:
-        simulate(program, qubits, angles.evaluate(values[rows]), states[rows])
-
-    work = len(program.passes) * qubits * 2**qubits // 2 + 32 * len(program.terms) + 1
-    share = -(-len(values) // thread_count())
-    size = min(max(share, _LEAST_WORK // work), _MOST_WORK // work)
-    thread_map(fill, spans(len(values), max(size, 1)))
-    return states

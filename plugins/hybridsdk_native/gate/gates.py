@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import Operation, ParameterVector
-from qiskit.circuit.library import HamiltonianGate, UnitaryGate
+from qiskit import QuantumCircuit
+from qiskit.circuit import CircuitInstruction
 
-from hybridsdk.plugin import Complexes
-from hybridsdk_native.gate.angles import Angle, AngleTable
+from hybridsdk.plugin import Angle, AngleTable, Complexes, normal_form
 
 _IDENTITY = np.eye(2, dtype=complex)
 _GENERATORS = {
@@ -17,6 +15,8 @@ _GENERATORS = {
     "ry": np.array([[0, -1], [1, 0]], dtype=complex),
     "rz": -1j * np.array([[1, 0], [0, -1]]),
 }
+# For a controlled rotation: the gate that turns its axis into Z.
+_TO_Z = {"crx": np.array([[1, 1], [1, -1]]) / 2**0.5, "cry": np.array([[1, -1j], [1, 1j]]) / 2**0.5}
 
 
 class Turn(NamedTuple):
@@ -50,55 +50,58 @@ class Unrolled:
     """A circuit's gates in order, the terms of its global phase, and the angles of both."""
 
     def __init__(self, circuit: QuantumCircuit) -> None:
-        parameters = ParameterVector("v", circuit.num_parameters)
         self.qubits: int = circuit.num_qubits
-        self.angles = AngleTable(parameters)
+        self.angles = AngleTable(circuit.parameters)
         self.gates: list[Gate] = []
         self.phase: list[Angle] = []
-        self._add_circuit(circuit.assign_parameters(parameters), range(self.qubits))
+        self._add_circuit(circuit, range(self.qubits))
 
     def _add_circuit(self, circuit: QuantumCircuit, wires: Sequence[int]) -> None:
+        circuit = normal_form(circuit)
         self.phase.append(self.angles.add(circuit.global_phase))
         wire = dict(zip(circuit.qubits, wires, strict=True))
         for instruction in circuit.data:
-            if instruction.clbits or instruction.name == "reset":
-                raise ValueError(f"{instruction.name!r} is not unitary")
-            if instruction.name not in ("barrier", "delay"):
-                self._add(instruction.operation, [wire[qubit] for qubit in instruction.qubits])
+            self._add(instruction, [wire[qubit] for qubit in instruction.qubits])
 
-    def _add(self, operation: Operation, qubits: list[int]) -> None:
-        # A custom gate may borrow a standard gate's name, but not its class.
-        module = getattr(operation, "base_class", type(operation)).__module__
-        standard = module.startswith("qiskit.circuit.library.standard_gates")
-        name = operation.name if standard else ""
-        has_matrix = standard or isinstance(operation, UnitaryGate | HamiltonianGate)
-        fixed = has_matrix and not operation.is_parameterized()
+    def _add(self, instruction: CircuitInstruction, qubits: list[int]) -> None:
+        name = instruction.name
         if name == "cx":
             self.gates.append(Cnot((qubits[0], qubits[1])))
+        elif name in _GENERATORS:
+            self._add_rotation(name, qubits[0], self.angles.add(instruction.params[0]))
+        elif name == "p":
+            self._add_phase(qubits[0], self.angles.add(instruction.params[0]))
         elif name == "cz":
             self._add_cz(*qubits)
-        elif fixed and len(qubits) == 1:
-            self._add_fixed(qubits[0], operation.to_matrix())
-        elif fixed and not standard:
-            self.gates.append(Dense(tuple(qubits), operation.to_matrix()))
-        elif name in _GENERATORS:
-            self._add_rotation(name, qubits[0], self.angles.add(operation.params[0]))
-        elif name == "p":
-            self._add_phase(qubits[0], self.angles.add(operation.params[0]))
+        elif name == "rzz":
+            self._add_rzz(qubits[0], qubits[1], self.angles.add(instruction.params[0]))
+        elif name in _TO_Z:
+            # Its definition has rotations between its CNOTs that would double a bond twice.
+            row, factor = self.angles.add(instruction.params[0])
+            self._add_fixed(qubits[1], _TO_Z[name].astype(complex))
+            self._add_rotation("rz", qubits[1], (row, factor / 2))
+            self._add_rzz(qubits[0], qubits[1], (row, -factor / 2))
+            self._add_fixed(qubits[1], _TO_Z[name].astype(complex).conj().T)
+        elif instruction.clbits or name == "reset":
+            raise ValueError(f"{name!r} is not unitary")
+        elif name in ("barrier", "delay"):
+            return
+        elif len(qubits) == 1 and not instruction.is_parameterized():
+            self._add_fixed(qubits[0], instruction.matrix)
+        elif name == "unitary":
+            self.gates.append(Dense(tuple(qubits), instruction.matrix))
         elif name == "u":
-            theta, phi, lam = map(self.angles.add, operation.params)
+            theta, phi, lam = map(self.angles.add, instruction.params)
             self._add_phase(qubits[0], lam)
             self._add_rotation("ry", qubits[0], theta)
             self._add_phase(qubits[0], phi)
-        elif getattr(operation, "definition", None) is not None:
-            self._add_circuit(operation.definition, qubits)
         else:
-            alone = QuantumCircuit(len(qubits))
-            alone.append(operation, alone.qubits)
-            plain = transpile(
-                alone, basis_gates=["u", "cx"], optimization_level=0, qubits_initially_zero=False
-            )
-            self._add_circuit(plain, qubits)
+            self._add_circuit(instruction.operation.definition, qubits)
+
+    def _add_rzz(self, first: int, second: int, angle: Angle) -> None:
+        self.gates.append(Cnot((first, second)))
+        self._add_rotation("rz", second, angle)
+        self.gates.append(Cnot((first, second)))
 
     def _add_rotation(self, name: str, qubit: int, angle: Angle) -> None:
         self.gates.append(Turn((qubit,), _IDENTITY, _GENERATORS[name], angle, name == "rz"))
@@ -120,6 +123,5 @@ class Unrolled:
         quarter = np.pi / 2
         self._add_phase(first, (0, quarter))
         self._add_phase(second, (0, quarter))
-        self.gates.append(Cnot((first, second)))
-        self._add_phase(second, (0, -quarter))
-        self.gates.append(Cnot((first, second)))
+        self._add_rzz(first, second, (0, -quarter))
+        self.phase.append((0, -quarter / 2))

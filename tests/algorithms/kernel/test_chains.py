@@ -20,11 +20,11 @@ def test_chains_match_statevector(monkeypatch, entanglement, two_sided):
     assert result.usage.notes == ("matrix product states",)
 
 
-def test_a_wide_shallow_map_goes_to_aer_by_default():
+def test_a_wide_shallow_map_on_aer():
     X = np.pi + np.random.default_rng(0).normal(size=(3, 70)) / 20
     # A feature at pi is coupled to no other, so the chain falls into pieces that Qiskit can check.
     X[:, 6::7] = np.pi
-    result = Scheduler().run(KernelJob(PauliMap(entanglement="linear"), X))
+    result = Scheduler("aer").run(KernelJob(PauliMap(entanglement="linear"), X))
     piece = zz_feature_map(7, entanglement="linear")
     expected = np.prod([qiskit_kernel(piece, part) for part in np.hsplit(X, 10)], axis=0)
     np.testing.assert_allclose(result.matrix, expected, rtol=0, atol=1e-8)

@@ -4,7 +4,7 @@ from qiskit.circuit.library import zz_feature_map
 
 from hybridsdk import KernelJob, Scheduler
 from hybridsdk.algorithms.kernel import exact
-from hybridsdk.algorithms.kernel.fidelities import fidelities
+from hybridsdk.backends.fidelities import fidelities
 from tests.circuits import qiskit_kernel, random_feature_circuit
 
 
@@ -37,6 +37,6 @@ def test_tiles_give_the_same_matrix_and_are_planned(monkeypatch, symmetric):
     monkeypatch.setattr(exact, "TILE_BYTES", 4 * 16 * 2**3)
     X, Y = np.split(np.random.default_rng(0).uniform(0, 6, (17, 3)), [10])
     job = KernelJob("zz", X, None if symmetric else Y)
-    result = Scheduler().run(job)
+    result = Scheduler("aer").run(job)
     np.testing.assert_allclose(result.matrix, qiskit_kernel(zz_feature_map(3), X, job.Y), 0, 1e-10)
-    assert Scheduler().plan(job).submissions == result.usage.submissions > 3
+    assert Scheduler("aer").plan(job).submissions == result.usage.submissions > 3

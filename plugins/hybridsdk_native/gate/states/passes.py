@@ -10,9 +10,9 @@ import numpy as np
 from numpy import uintp
 
 from hybridsdk.plugin import Complexes, Floats, Indices, jit
-from hybridsdk_native.gate.program import DIAGONAL, LAYER, PERMUTATION, Program
+from hybridsdk_native.gate.states.program import DIAGONAL, LAYER, PERMUTATION, Program
 
-_CACHED_QUBITS = 12  # past this a pass is bound by memory, so it pays to do two qubits in one
+CACHED_QUBITS = 12  # past this a pass is bound by memory, so it pays to do two qubits in one
 
 
 @jit
@@ -22,41 +22,41 @@ def simulate(program: Program, qubits: int, angles: Floats, out: Complexes) -> N
     state, spare = np.empty((2, 1 << qubits)), np.empty((2, 1 << qubits))
     gates, touched = np.empty((qubits, 4), np.complex128), np.empty(qubits, np.bool_)
     pairs, turns = np.empty((qubits, qubits)), np.empty(len(terms))
-    paired = qubits - qubits % 2 if qubits > _CACHED_QUBITS else 0
+    paired = qubits - qubits % 2 if qubits > CACHED_QUBITS else 0
     for row in range(len(out)):
         for term in range(len(terms)):
             turns[term] = angles[terms[term, 2], row] * factors[term]
         for step in range(len(passes)):
             kind, start, stop = passes[step, 0], passes[step, 1], passes[step, 2]
             if kind == LAYER:
-                count = _fuse(terms, turns, matrices, start, stop, gates, touched)
+                count = fuse(terms, turns, matrices, start, stop, gates, touched)
                 if step == 0:
                     _product_state(gates, state)
                 elif 2 * count > qubits:
                     for qubit in range(0, paired, 2):
-                        _turn_lowest_two(gates, qubit, state, spare)
+                        turn_lowest_two(gates, qubit, state, spare)
                         state, spare = spare, state
                     for qubit in range(paired, qubits):
-                        _turn_lowest(gates, qubit, state, spare)
+                        turn_lowest(gates, qubit, state, spare)
                         state, spare = spare, state
                 else:
                     for qubit in range(qubits):
                         if touched[qubit]:
-                            _turn(gates, qubit, state)
+                            turn(gates, qubit, state)
             elif kind == DIAGONAL:
-                _diagonal(terms, turns, start, stop, pairs, state, spare)
+                diagonal(terms, turns, start, stop, pairs, state, spare)
             elif kind == PERMUTATION:
-                _permute(indices, start, 1 << (qubits + 1) // 2, state, spare)
+                permute(indices, start, 1 << (qubits + 1) // 2, state, spare)
                 state, spare = spare, state
             else:
-                _dense(matrices[indices[start] :], indices[start + 1 : stop], state, spare)
+                dense(program, start, stop, state, spare)
                 state, spare = spare, state
         for i in range(state.shape[1]):
             out[row, i] = complex(state[0, i], state[1, i])
 
 
 @jit
-def _fuse(
+def fuse(
     terms: Indices,
     turns: Floats,
     matrices: Complexes,
@@ -73,10 +73,7 @@ def _fuse(
     for term in range(start, stop):
         q, at, half = terms[term, 0], terms[term, 3], turns[term] / 2
         cos, sin = (math.cos(half), math.sin(half)) if half else (1.0, 0.0)
-        a = cos * matrices[at] + sin * matrices[at + 4]
-        b = cos * matrices[at + 1] + sin * matrices[at + 5]
-        c = cos * matrices[at + 2] + sin * matrices[at + 6]
-        d = cos * matrices[at + 3] + sin * matrices[at + 7]
+        a, b, c, d = gate(matrices, at, cos, sin)
         for column in range(2):
             top, bottom = gates[q, column], gates[q, column + 2]
             gates[q, column], gates[q, column + 2] = a * top + b * bottom, c * top + d * bottom
@@ -86,10 +83,21 @@ def _fuse(
 
 
 @jit
+def gate(matrices: Complexes, at: int, cos: float, sin: float) -> tuple[complex, ...]:
+    """The four entries of a layer's gate, from the cosine and sine of half its angle."""
+    return (
+        cos * matrices[at] + sin * matrices[at + 4],
+        cos * matrices[at + 1] + sin * matrices[at + 5],
+        cos * matrices[at + 2] + sin * matrices[at + 6],
+        cos * matrices[at + 3] + sin * matrices[at + 7],
+    )
+
+
+@jit
 def _scale(state: Floats, source: int, target: int, length: int, factor: complex) -> None:
     """`state[target:][:length] = factor * state[source:][:length]`."""
     for i in range(uintp(length)):
-        _put(state, uintp(target) + i, factor * _get(state, uintp(source) + i))
+        put(state, uintp(target) + i, factor * get(state, uintp(source) + i))
 
 
 @jit
@@ -99,13 +107,13 @@ def _product_state(gates: Complexes, state: Floats) -> None:
     for qubit in range(len(gates)):
         zero, one, length = gates[qubit, 0], gates[qubit, 2], uintp(1 << qubit)
         for i in range(length):
-            value = _get(state, i)
-            _put(state, i, zero * value)
-            _put(state, length + i, one * value)
+            value = get(state, i)
+            put(state, i, zero * value)
+            put(state, length + i, one * value)
 
 
 @jit
-def _turn_lowest(gates: Complexes, qubit: int, state: Floats, out: Floats) -> None:
+def turn_lowest(gates: Complexes, qubit: int, state: Floats, out: Floats) -> None:
     """Apply a gate to the lowest bit, and move that bit to the top.
 
     A whole layer done so restores the order, and every qubit gets the same long loop.
@@ -113,52 +121,52 @@ def _turn_lowest(gates: Complexes, qubit: int, state: Floats, out: Floats) -> No
     a, b, c, d = gates[qubit, 0], gates[qubit, 1], gates[qubit, 2], gates[qubit, 3]
     half, one, two = uintp(state.shape[1] // 2), uintp(1), uintp(2)
     for i in range(half):
-        zero, unit = _get(state, two * i), _get(state, two * i + one)
-        _put(out, i, a * zero + b * unit)
-        _put(out, half + i, c * zero + d * unit)
+        zero, unit = get(state, two * i), get(state, two * i + one)
+        put(out, i, a * zero + b * unit)
+        put(out, half + i, c * zero + d * unit)
 
 
 @jit
-def _turn_lowest_two(gates: Complexes, qubit: int, state: Floats, out: Floats) -> None:
-    """`_turn_lowest` for a qubit and the next, in one pass through memory."""
+def turn_lowest_two(gates: Complexes, qubit: int, state: Floats, out: Floats) -> None:
+    """`turn_lowest` for a qubit and the next, in one pass through memory."""
     a, b, c, d = gates[qubit, 0], gates[qubit, 1], gates[qubit, 2], gates[qubit, 3]
     e, f, g, h = gates[qubit + 1, 0], gates[qubit + 1, 1], gates[qubit + 1, 2], gates[qubit + 1, 3]
     quarter = uintp(state.shape[1] // 4)
     for i in range(quarter):
         at = uintp(4) * i
-        v0, v1 = _get(state, at), _get(state, at + uintp(1))
-        v2, v3 = _get(state, at + uintp(2)), _get(state, at + uintp(3))
+        v0, v1 = get(state, at), get(state, at + uintp(1))
+        v2, v3 = get(state, at + uintp(2)), get(state, at + uintp(3))
         v0, v1, v2, v3 = a * v0 + b * v1, c * v0 + d * v1, a * v2 + b * v3, c * v2 + d * v3
-        _put(out, i, e * v0 + f * v2)
-        _put(out, i + quarter, e * v1 + f * v3)
-        _put(out, i + uintp(2) * quarter, g * v0 + h * v2)
-        _put(out, i + uintp(3) * quarter, g * v1 + h * v3)
+        put(out, i, e * v0 + f * v2)
+        put(out, i + quarter, e * v1 + f * v3)
+        put(out, i + uintp(2) * quarter, g * v0 + h * v2)
+        put(out, i + uintp(3) * quarter, g * v1 + h * v3)
 
 
 @jit
-def _get(state: Floats, at: int | uintp) -> complex:
+def get(state: Floats, at: int | uintp) -> complex:
     return complex(state[0, at], state[1, at])
 
 
 @jit
-def _put(state: Floats, at: int | uintp, value: complex) -> None:
+def put(state: Floats, at: int | uintp, value: complex) -> None:
     state[0, at], state[1, at] = value.real, value.imag
 
 
 @jit
-def _turn(gates: Complexes, qubit: int, state: Floats) -> None:
+def turn(gates: Complexes, qubit: int, state: Floats) -> None:
     """Apply one qubit's gate in place."""
     a, b, c, d = gates[qubit, 0], gates[qubit, 1], gates[qubit, 2], gates[qubit, 3]
     stride = uintp(1 << qubit)
     for block in range(0, state.shape[1], 2 << qubit):
         for i in range(uintp(block), uintp(block) + stride):
-            zero, unit = _get(state, i), _get(state, i + stride)
-            _put(state, i, a * zero + b * unit)
-            _put(state, i + stride, c * zero + d * unit)
+            zero, unit = get(state, i), get(state, i + stride)
+            put(state, i, a * zero + b * unit)
+            put(state, i + stride, c * zero + d * unit)
 
 
 @jit
-def _diagonal(
+def diagonal(
     terms: Indices,
     turns: Floats,
     start: int,
@@ -171,17 +179,17 @@ def _diagonal(
     pairs[:] = 0
     constant = 0.0
     for term in range(start, stop):
-        low, high, turn = terms[term, 0], terms[term, 1], turns[term]
+        low, high, angle = terms[term, 0], terms[term, 1], turns[term]
         if low < 0 and high == 0:
-            constant += turn
+            constant += angle
         elif low < 0:
-            _parity_phase(high, _unit(turn), state)
+            _parity_phase(high, _unit(angle), state)
         elif low == high:
-            pairs[low, low] += turn
+            pairs[low, low] += angle
         else:  # x XOR y = x + y - 2xy
-            pairs[low, low] += turn
-            pairs[high, high] += turn
-            pairs[low, high] -= 2 * turn
+            pairs[low, low] += angle
+            pairs[high, high] += angle
+            pairs[low, high] -= 2 * angle
     first = _unit(constant)
     phases[0, 0], phases[1, 0] = first.real, first.imag
     for high in range(len(pairs)):
@@ -190,8 +198,8 @@ def _diagonal(
         phases[0, base], phases[1, base] = alone.real, alone.imag
         for low in range(high):
             _scale(phases, base, base + (1 << low), 1 << low, _unit(pairs[low, high]))
-        _multiply(phases, base, phases, base)
-    _multiply(state, 0, phases, state.shape[1])
+        multiply(phases, base, phases, base)
+    multiply(state, 0, phases, state.shape[1])
 
 
 @jit
@@ -200,11 +208,11 @@ def _unit(angle: float) -> complex:
 
 
 @jit
-def _multiply(state: Floats, start: int, factors: Floats, length: int) -> None:
+def multiply(state: Floats, start: int, factors: Floats, length: int) -> None:
     """`state[start:][:length] *= factors[:length]`."""
     for i in range(uintp(length)):
         at = uintp(start) + i
-        _put(state, at, _get(state, at) * _get(factors, i))
+        put(state, at, get(state, at) * get(factors, i))
 
 
 @jit
@@ -213,11 +221,11 @@ def _parity_phase(mask: int, phase: complex, state: Floats) -> None:
         parity = i & mask
         for shift in (32, 16, 8, 4, 2, 1):
             parity ^= parity >> shift
-        _put(state, i, _get(state, i) * (phase if parity & 1 else 1 + 0j))
+        put(state, i, get(state, i) * (phase if parity & 1 else 1 + 0j))
 
 
 @jit
-def _permute(tables: Indices, start: int, width: int, state: Floats, out: Floats) -> None:
+def permute(tables: Indices, start: int, width: int, state: Floats, out: Floats) -> None:
     for block in range(state.shape[1] // width):
         high, first = tables[start + width + block], uintp(block * width)
         for i in range(uintp(width)):
@@ -226,15 +234,16 @@ def _permute(tables: Indices, start: int, width: int, state: Floats, out: Floats
 
 
 @jit
-def _dense(matrix: Complexes, offsets: Indices, state: Floats, out: Floats) -> None:
+def dense(program: Program, start: int, stop: int, state: Floats, out: Floats) -> None:
+    matrix, offsets = program.matrices[program.indices[start] :], program.indices[start + 1 : stop]
     size = len(offsets)
     vector = np.empty(size, np.complex128)
     for base in range(state.shape[1]):
         if not base & offsets[-1]:
             for j in range(size):
-                vector[j] = _get(state, base + offsets[j])
+                vector[j] = get(state, base + offsets[j])
             for i in range(size):
                 total = 0j
                 for j in range(size):
                     total += matrix[uintp(i * size + j)] * vector[j]
-                _put(out, base + offsets[i], total)
+                put(out, base + offsets[i], total)

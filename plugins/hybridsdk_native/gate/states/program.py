@@ -4,14 +4,12 @@ Gates are sorted into rounds of three stages. A layer is one 2 by 2 matrix a qub
 and Z rotations, however long, is one diagonal and one permutation. Dense gates come last.
 """
 
-import functools
 from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
-from hybridsdk.plugin import Complexes, Floats, Indices, Template
-from hybridsdk_native.gate.angles import Angle, AngleTable
+from hybridsdk.plugin import Angle, Complexes, Floats, Indices
 from hybridsdk_native.gate.gates import Cnot, Dense, Gate, Turn, Unrolled
 
 LAYER, DIAGONAL, PERMUTATION, DENSE = range(4)
@@ -35,14 +33,28 @@ class Program(NamedTuple):
     indices: Indices
 
 
-@functools.lru_cache(maxsize=32)
-def compile_circuit(template: Template) -> tuple[Program, AngleTable]:
-    circuit = Unrolled(template.circuit)
+def compile_circuit(circuit: Unrolled) -> Program:
     builder = _Builder(circuit.qubits, circuit.phase)
     stages = _staged(circuit.gates, circuit.qubits)
     for level in sorted(stages.keys() | {0}):
         (builder.add_layer, builder.add_run, builder.add_dense)[level % 3](stages[level])
-    return builder.finish(), circuit.angles
+    return builder.finish()
+
+
+def undoing(program: Program, qubits: int) -> Program:
+    """The program with each of its permutations and dense gates inverted."""
+    matrices, indices = program.matrices.copy(), program.indices.copy()
+    width = 1 << (qubits + 1) // 2
+    for kind, start, stop in program.passes:
+        if kind == PERMUTATION:
+            low, high = indices[start : start + width], indices[start + width : stop]
+            inverse = np.argsort(high[:, None] ^ low, axis=None)
+            low[:], high[:] = inverse[:width], inverse[::width]
+        elif kind == DENSE:
+            size = stop - start - 1
+            matrix = matrices[indices[start] :][: size**2].reshape(size, size)
+            matrix[:] = matrix.conj().T
+    return program._replace(matrices=matrices, indices=indices)
 
 
 def _staged(gates: list[Gate], qubits: int) -> dict[int, list[Gate]]:

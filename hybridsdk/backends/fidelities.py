@@ -1,5 +1,8 @@
 """Squared overlaps of states, by the route that is fastest at their length."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from numpy import uintp
 
@@ -10,12 +13,26 @@ from hybridsdk.threads import serial_blas, spans, thread_count, thread_map
 _SHORT = 16  # amplitudes: up to here, a plain loop beats BLAS
 _CHUNK = 1024  # amplitudes a BLAS call
 _LEAST_CELLS = 2**17  # fewer do not pay for waking a thread
+_LEAST_PRODUCTS = 2**20  # nor do fewer of these, in BLAS
 _STRIP = 16  # rows mirrored together, so that their writes fill cache lines
 _RUN = 256  # columns summed together in the first-level cache
 
 
 def fidelities(left: Complexes, right: Complexes | None = None) -> Floats:
-    """|<l|r>|^2 for each pair of rows. Without `right`: symmetric, with ones on the diagonal."""
+    """The squared overlap of each state in `left` with each in `right`.
+
+    Parameters
+    ----------
+    left : ndarray of shape (rows, amplitudes)
+        Unit vectors.
+    right : ndarray of shape (columns, amplitudes), optional
+        Unit vectors; by default, those of `left`.
+
+    Returns
+    -------
+    ndarray of shape (rows, columns)
+        Without `right` it is symmetric, with ones on the diagonal.
+    """
     symmetric = right is None
     right = left if right is None else right
     out = np.empty((len(left), len(right)))
@@ -23,8 +40,43 @@ def fidelities(left: Complexes, right: Complexes | None = None) -> Floats:
         planes = np.array([right.real.T, right.imag.T], order="C")
         shares = spans(len(out), _STRIP * (1 + _LEAST_CELLS // (_STRIP * max(len(right), 1))))
         thread_map(lambda s: _direct(left, planes, s.start, s.stop, symmetric, out), shares)
-        return out
+    else:
+        _tiles(left, right, symmetric, partial(_square, symmetric, out))
+    return out
 
+
+def fidelity_gradient(
+    weights: Floats, left: Complexes, right: Complexes | None = None
+) -> Complexes:
+    """The gradient of `(weights * fidelities(left, right)).sum()` by the states in `left`.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (rows, columns)
+        A weight for each fidelity.
+    left, right : ndarray
+        As for `fidelities`.
+
+    Returns
+    -------
+    ndarray shaped as `left`
+        A small change to `left` changes the sum by the real part of `np.vdot(gradient, change)`.
+    """
+    symmetric, weights = right is None, np.ascontiguousarray(weights)
+    right = left if right is None else right
+    weighted, gradient = np.empty(weights.shape, complex), np.empty_like(left)
+    _tiles(left, right, symmetric, partial(_weigh, symmetric, weights, weighted))
+    threads = min(thread_count(), 1 + weighted.size * left.shape[1] // _LEAST_PRODUCTS)
+    with serial_blas:
+        shares = spans(len(left), -(-len(left) // threads))
+        thread_map(lambda rows: np.matmul(weighted[rows], right, out=gradient[rows]), shares)
+    return gradient
+
+
+def _tiles(
+    left: Complexes, right: Complexes, symmetric: bool, finish: Callable[[Floats, int, int], None]
+) -> None:
+    """Call `finish` with the `_products` of each tile, and the row and column of its corner."""
     # Short states want tiles that stay in the cache; long ones, tiles that repay reading them.
     side = min(max(left.shape[1] // 2, 128), 768)
     tiles = [
@@ -43,11 +95,10 @@ def fidelities(left: Complexes, right: Complexes | None = None) -> Floats:
         sums, *more = thread_map(lambda share: _products(left[rows], other, share), shares)
         for part in more:
             sums += part
-        _square(sums, rows.start, columns.start, symmetric, out)
+        finish(sums, rows.start, columns.start)
 
     with serial_blas:
         thread_map(fill, tiles)
-    return out
 
 
 def _even_spans(length: int, most: int) -> list[slice]:
@@ -88,7 +139,7 @@ def _planes(states: Complexes, first: int, last: int, sign: float) -> Floats:
 
 
 @jit
-def _square(sums: Floats, top: int, first: int, symmetric: bool, out: Floats) -> None:
+def _square(symmetric: bool, out: Floats, sums: Floats, top: int, first: int) -> None:
     """Turn `_products` into the tile of `out` whose corner is (`top`, `first`)."""
     count, height, width = sums.shape
     for strip in range(0, height, _STRIP):
@@ -106,6 +157,29 @@ def _square(sums: Floats, top: int, first: int, symmetric: bool, out: Floats) ->
                     out[top + i, uintp(first) + j] = min(real**2 + imag**2, 1.0)
         if symmetric:
             _mirror(out, top + strip, top + end, first, first + width)
+
+
+@jit
+def _weigh(
+    symmetric: bool, weights: Floats, out: Complexes, sums: Floats, top: int, first: int
+) -> None:
+    """Turn `_products` into a tile of `out`: twice each weight times the overlap <right|left>."""
+    count, height, width = sums.shape
+    for strip in range(0, height, _STRIP):
+        for j in range(width):
+            for i in range(strip, min(strip + _STRIP, j + 1 if count == 2 else height)):
+                if count == 2:
+                    one, other = sums[0, i, j], sums[0, j, i]
+                    real, imag = sums[1, i, j] - one - other, other - one
+                else:
+                    one, other = sums[0, i, j], sums[1, i, j]
+                    real, imag = one + other, sums[2, i, j] - one + other
+                row, column = uintp(top + i), uintp(first + j)
+                weight = 2 * weights[row, column]
+                if symmetric:
+                    weight = 0.0 if row == column else weight + 2 * weights[column, row]
+                    out[column, row] = complex(weight * real, -weight * imag)
+                out[row, column] = complex(weight * real, weight * imag)
 
 
 @jit

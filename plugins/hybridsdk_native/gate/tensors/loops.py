@@ -1,0 +1,74 @@
+"""The one compiled loop behind every tensor network."""
+
+import numpy as np
+from numpy import uintp
+from numpy.typing import NDArray
+
+from hybridsdk.plugin import Floats, Indices, jit
+from hybridsdk_native.gate.lanes import (
+    LANES,
+    add_product,
+    load,
+    spread,
+    store,
+    subtract_product,
+    total,
+)
+
+SCALAR_LEFT, SCALAR_OUT, ADDS, CONJUGATES = 1, 2, 4, 8
+
+
+@jit
+def repeat(
+    steps: Indices,
+    offsets: NDArray[np.uint32],
+    memory: Floats,
+    places: Indices,
+    first: Floats,
+    second: Floats,
+    outputs: Floats,
+) -> None:
+    """Run the steps on each row of `first` and `second`, and add the results to `outputs`.
+
+    `places` says where those three stand in `memory`. A step is a row of seven numbers: the places
+    of its result and its two operands, its start in `offsets`, the entries of its result, the
+    products in each entry, and its flags. An entry is a real part and then an imaginary part, and
+    a part is `LANES` numbers, or one if the tensor is the same in every lane.
+    """
+    for row in range(len(outputs)):
+        for i in range(uintp(first.shape[1])):
+            memory[uintp(places[0]) + i] = first[row, i]
+        for i in range(uintp(second.shape[1])):
+            memory[uintp(places[1]) + i] = second[row, i]
+        for step in range(uintp(len(steps))):
+            out, left, right, at = steps[step, 0], steps[step, 1], steps[step, 2], steps[step, 3]
+            terms, flags = steps[step, 5], steps[step, 6]
+            for _ in range(steps[step, 4]):
+                real = imag = spread(0.0)
+                for _ in range(terms):
+                    a, b = left + offsets[uintp(at)], right + offsets[uintp(at + 1)]
+                    at += 2
+                    if flags & SCALAR_LEFT:
+                        a_real, a_imag = spread(memory[uintp(a)]), spread(memory[uintp(a + 1)])
+                    else:
+                        a_real, a_imag = load(memory, a), load(memory, a + LANES)
+                    b_real, b_imag = load(memory, b), load(memory, b + LANES)
+                    real = subtract_product(add_product(real, a_real, b_real), a_imag, b_imag)
+                    imag = add_product(add_product(imag, a_real, b_imag), a_imag, b_real)
+                if flags & CONJUGATES:
+                    imag = subtract_product(spread(0.0), imag, spread(1.0))
+                if flags & SCALAR_OUT:
+                    if not flags & ADDS:
+                        memory[uintp(out)] = memory[uintp(out + 1)] = 0.0
+                    memory[uintp(out)] += total(real)
+                    memory[uintp(out + 1)] += total(imag)
+                    out += 2
+                else:
+                    if flags & ADDS:
+                        real = add_product(load(memory, out), real, spread(1.0))
+                        imag = add_product(load(memory, out + LANES), imag, spread(1.0))
+                    store(memory, out, real)
+                    store(memory, out + LANES, imag)
+                    out += 2 * LANES
+        for i in range(uintp(outputs.shape[1])):
+            outputs[row, i] += memory[uintp(places[2]) + i]
