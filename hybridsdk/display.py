@@ -1,6 +1,7 @@
 """Short tables for a terminal and for a notebook. Users' text stays text in both."""
 
 import html
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -93,7 +94,7 @@ def brief(value: object) -> str:
     if isinstance(value, Integral):
         return f"{int(value):,}"
     if isinstance(value, Real | complex):
-        return f"{value:.10g}"
+        return f"{value:.6g}"
     if isinstance(value, np.ndarray):
         if value.size > _MOST_ITEMS:
             return f"{' by '.join(f'{side:,}' for side in value.shape)} values"
@@ -103,5 +104,6 @@ def brief(value: object) -> str:
         if text is None or len(text) > _LONGEST_TEXT:
             return "1 item" if len(value) == 1 else f"{len(value):,} items"
         return text
-    text = str(value)
-    return text if len(text) <= _LONGEST_TEXT else f"{text[: _LONGEST_TEXT - 3]}..."
+    if isinstance(value, str):
+        return value
+    return textwrap.shorten(str(value), _LONGEST_TEXT, placeholder=" ...")

@@ -14,12 +14,20 @@ from hybridsdk.backends.requests import GateRequest, Shortcut
 
 @dataclass(frozen=True, eq=False)
 class Clock:
-    """The clock register of an HHL circuit, and the rotation that it controls."""
+    """The clock register of an HHL circuit, and the rotation that it controls.
+
+    Attributes
+    ----------
+    window : ndarray
+        The clock's starting state, which is real, symmetric and of norm 1.
+    sines : ndarray
+        For each reading of the clock, the amplitude that the rotation gives the flag's 1.
+    qubits : int
+        The size of the clock.
+    """
 
     window: Floats
-    """The clock's starting state: real, symmetric and of norm 1."""
     sines: Floats
-    """For each reading of the clock, the amplitude that the rotation gives the flag's 1."""
 
     @property
     def qubits(self) -> int:
@@ -39,7 +47,18 @@ class Clock:
         return series
 
     def factors(self, phases: Floats) -> Floats:
-        """What the circuit multiplies eigenvectors of these phases by: `series`, summed."""
+        """Sum `series` at some phases.
+
+        Parameters
+        ----------
+        phases : ndarray
+            Eigenvalues times the evolution's time.
+
+        Returns
+        -------
+        ndarray
+            What the circuit multiplies an eigenvector of each phase by.
+        """
         # Each clock qubit's phase is exact, where d times a phase would round. Splitting the
         # qubits in two makes the sum a matrix product.
         bits, half = np.exp(np.outer(2.0 ** np.arange(self.qubits), 1j * phases)), self.qubits // 2
@@ -60,9 +79,21 @@ def _products(bits: Complexes) -> Complexes:
 class HHLShortcut(Shortcut):
     """Asks for the system's amplitudes at the end of an HHL circuit, with clock 0 and flag 1.
 
-    The circuit estimates the phases of exp(i H time), starting from each column of `vectors`.
-    H is `matrix`, which is then Hermitian. If `dilated`, H is [[0, matrix], [matrix^H, 0]]: the
-    vectors fill its first half, and the answer is the second. The answer is shaped as `vectors`.
+    The answer is shaped as `vectors`.
+
+    Attributes
+    ----------
+    matrix : ndarray
+        The Hermitian matrix H, unless `dilated` is set.
+    dilated : bool
+        Whether H is [[0, matrix], [matrix^H, 0]]. The vectors then fill its first half, and the
+        answer is the second.
+    vectors : ndarray
+        The starting states, as columns.
+    time : float
+        The circuit estimates the phases of exp(i H time).
+    clock : Clock
+        The clock register and its rotation.
     """
 
     matrix: NDArray[Any]

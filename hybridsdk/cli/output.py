@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import re
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,10 +15,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hybridsdk.display import Table
     from hybridsdk.jobs.base import Result
     from hybridsdk.jobs.usage import Usage
 
-_REPLAYS_SHOWN = 5
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.,]*([eE][-+]?\d+)?\Z)")
 
 progress_log = logging.getLogger("hybridsdk.progress")
@@ -46,49 +47,25 @@ def print_json(value: Any) -> None:
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
     """A table after an empty line. Its first `left` columns are words, and the rest numbers."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from hybridsdk.display import Table
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for i, title in enumerate(titles):
-        table.add_column(
-            Text(_safe(title)), justify="left" if i < left else "right", overflow="fold"
-        )
-    for row in rows:
-        table.add_row(*(Text(_safe(cell)) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else 200)
-    with console.capture() as capture:
-        console.print(table)
-    print("", *map(str.rstrip, capture.get().splitlines()), sep="\n")
+    _print_table(Table(titles, list(rows), left))
+
+
+def _print_table(table: "Table") -> None:
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+    print("", *map(_safe, table.text(width).splitlines()), sep="\n")
 
 
 def usage_data(usage: "Usage") -> dict[str, Any]:
-    totals = "backends", "submissions", "executions", "qpu_seconds", "cost"
+    totals = "backends", "submissions", "circuits", "executions", "qpu_seconds", "cost"
     stages = [asdict(stage) for stage in usage.stages]
     return {**{name: getattr(usage, name) for name in totals}, "stages": stages}
 
 
 def print_usage(usage: "Usage") -> None:
     """Which backend did what, with QPU time and cost only where there is any."""
-    figures = {"Submissions": "submissions"}
-    figures |= {"Executions": "executions"} if usage.executions else {}
-    figures |= {"QPU seconds": "qpu_seconds"} if usage.qpu_seconds else {}
-    figures |= {"Cost": "cost"} if usage.cost else {}
-    rows = []
-    for stage in usage.stages:
-        values = [getattr(stage, name) for name in figures.values()]
-        numbers = [f"{value:,}" if isinstance(value, int) else f"{value:,.2f}" for value in values]
-        rehearsal = not stage.metered and (stage.qpu_seconds or stage.cost)
-        rows.append([stage.task, stage.backend + " (rehearsal, free)" * bool(rehearsal), *numbers])
-    print_table(["Stage", "Backend", *figures], rows, left=2)
-    for note in dict.fromkeys(usage.notes):
-        say(f"Note: {note}")
-    for job in usage.replayed[:_REPLAYS_SHOWN]:
-        say(f"Replayed job {job}")
-    if (more := len(usage.replayed) - _REPLAYS_SHOWN) > 0:
-        say(f"Replayed {more:,} more jobs")
+    _print_table(usage._table())
 
 
 def result_data(result: "Result") -> dict[str, Any]:

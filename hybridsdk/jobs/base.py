@@ -1,11 +1,12 @@
 """What all jobs and all results share."""
 
 import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, Generic, Literal, Self, TypeVar
 
 from hybridsdk.arrays import whole_number
+from hybridsdk.display import Table, Tabular, brief
 from hybridsdk.jobs.usage import Usage
 
 Kind = Literal["gate", "anneal", "classical"]
@@ -30,10 +31,11 @@ class Receipt:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Result:
+class Result(Tabular):
     """Where a result came from. The scheduler fills these fields in.
 
-    A job type's own result is a frozen dataclass that adds its fields to these.
+    A job type's own result is a frozen dataclass that adds its fields to these. It prints as a
+    short table of them, without those that have `repr=False`.
 
     Attributes
     ----------
@@ -54,6 +56,22 @@ class Result:
     usage: Usage = field(default=Usage(), repr=False)
     receipts: tuple[Receipt, ...] = field(default=(), repr=False)
     passed_over: tuple[str, ...] = field(default=(), repr=False)
+
+    def _figures(self) -> dict[str, object]:
+        """What the table shows of the result's own, by name. None is left out."""
+        shown = [one.name for one in fields(self) if one.repr and one.name not in vars(Result)]
+        return {name: getattr(self, name) for name in shown}
+
+    def _table(self) -> Table:
+        usage = self.usage
+        figures = self._figures() | {
+            "backend": f"{self.backend} ({self.source})" if self.backend else None,
+            "executions": usage.executions or None,
+            "qpu_seconds": round(usage.qpu_seconds, 2) or None,
+            "cost": round(usage.cost, 2) or None,
+        }
+        rows = [[name, brief(value)] for name, value in figures.items() if value is not None]
+        return Table([type(self).__name__, ""], rows, words=2)
 
 
 AnyResult = TypeVar("AnyResult", bound=Result)

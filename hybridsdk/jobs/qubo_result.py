@@ -116,6 +116,18 @@ class QuboResult(Result):
         more = f" and {len(others):,} more" if others else ""
         return f"{finding}: the nearest miss breaks the constraint {label!r}{more}"
 
+    def _figures(self) -> dict[str, object]:
+        return {
+            "energy": f"{self.energy:.12g}",
+            "solution": self.solution,
+            "feasible": None if self.model is None else self.feasible,
+            "optimal": "proven" if self.optimal else "not proven",
+            "bound": self.bound,
+            "reads": len(self.samples),
+            "interrupted": self.interrupted or None,
+            "note": self.note or None,
+        }
+
 
 def warned(result: QuboResult) -> QuboResult:
     """The result, after an `InfeasibleWarning` if it is not feasible."""

@@ -69,7 +69,7 @@ class Network:
             return None
         nodes = _nodes(block)
         graph = _graph(nodes)
-        orders = [order for start in _ends(graph) if (order := _order(nodes, graph, start))]
+        orders = [one for start in _ends(graph) if (one := _order(nodes, graph, start))]
         if not orders:
             return None
         work, open_edges, order = min(orders)
