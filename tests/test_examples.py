@@ -71,3 +71,12 @@ def test_qubo_and_hhl(run):
     out = run("qubo_and_hhl.py")
     assert re.search(r"cuts (\d+) edges; the most is \1\n", out)
     assert "x = [ 1. -1.  1.]" in out
+
+
+def test_the_kernel_sweeps(run):
+    tables = run("kernel_sweeps.py", "--quick").strip().split("\n\n")
+    bandwidth, shots, noise = (np.loadtxt(table.splitlines()[1:]) for table in tables)
+    assert bandwidth[1, 1] > bandwidth[2, 1]  # a wide bandwidth scatters the states
+    assert (np.diff(shots[:, 2]) < 0).all()
+    assert noise[1, 4] < noise[1, 2] / 2  # mitigation removes most of the error
+    assert Path("figures/sweeps.png").exists()
