@@ -10,7 +10,6 @@ from sklearn.utils.multiclass import type_of_target
 from hybridsdk.arrays import Floats, real_array, whole_number
 from hybridsdk.jobs.feature_maps import FeatureMapLike
 from hybridsdk.jobs.kernel import KernelJob
-from hybridsdk.scheduler.config import OFFLINE
 from hybridsdk.scheduler.scheduler import Scheduler
 
 __all__ = [
@@ -203,7 +202,7 @@ def expressivity(
     """
     shape = whole_number("rows", rows, 2), whole_number("features", features)
     job = KernelJob(feature_map, np.random.default_rng(seed).uniform(0, math.tau, shape))
-    matrix = Scheduler(OFFLINE["gate"], hardware=False).run(job).matrix
+    matrix = Scheduler.offline().run(job).matrix
     counts, edges = np.histogram(
         _between_rows(matrix).clip(0, 1), whole_number("bins", bins), (0, 1)
     )

@@ -50,9 +50,9 @@ def register_algorithm(
 
 def algorithms_for(job: Job[Any], kind: Kind) -> Iterator[AlgorithmFunction]:
     """The algorithms to try on a kind of backend, in order. Each is imported when it is reached."""
-    entries = _entries(type(job), kind)
-    if not entries:
-        name = type(job).__name__
+    job_type: type = type(job)
+    if not (entries := _entries(job_type, kind)):
+        name = job_type.__name__
         raise HybridError(
             f"no algorithm runs a {name} on {kind} backends. Its package should have the entry "
             f"point '{name}.{kind}' in the group {GROUP!r}, or call register_algorithm"

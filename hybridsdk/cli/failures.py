@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import warnings
 from typing import Any
 
@@ -10,6 +11,7 @@ from typer.core import TyperGroup
 
 from hybridsdk.cli.output import complain
 from hybridsdk.errors import BudgetExceeded, HybridError
+from hybridsdk.journal import program
 
 FAILED, BAD_INPUT, OVER_BUDGET = 1, 2, 3
 
@@ -18,13 +20,23 @@ class Guarded(TyperGroup):
     """Shows errors and warnings without Python's trappings, unless HYBRIDSDK_DEBUG is set."""
 
     def invoke(self, ctx: Any) -> Any:
+        try:
+            return self._invoke(ctx)
+        except BaseException as error:
+            if not (isinstance(error, typer.Exit) and error.exit_code == 0):
+                program.end(cleanly=False)  # A rerun then replays what was paid for.
+            raise
+
+    def _invoke(self, ctx: Any) -> Any:
         if os.environ.get("HYBRIDSDK_DEBUG"):
             return super().invoke(ctx)
         once = functools.cache(complain)
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: once(f"warning: {message}")
-                return super().invoke(ctx)
+                outcome = super().invoke(ctx)
+                sys.stdout.flush()  # A full disk must fail the command, and not Python's exit.
+                return outcome
         except (typer.TyperException, typer.Exit, typer.Abort, BrokenPipeError):
             raise
         except Exception as error:

@@ -9,10 +9,13 @@ import typer
 from hybridsdk.cli.failures import FAILED
 from hybridsdk.cli.options import AsJson
 from hybridsdk.cli.output import complain, print_json, say
+from hybridsdk.errors import Unavailable
 
 if TYPE_CHECKING:
-    from hybridsdk.scheduler.entries import Entry
-    from hybridsdk.scheduler.upkeep import Upkeep
+    from hybridsdk.backends.interfaces import Backend
+    from hybridsdk.jobs.base import Kind
+    from hybridsdk.journal.entries import Entry
+    from hybridsdk.journal.maintenance import Maintenance
 
 app = typer.Typer(help="List, cancel and prune metered and remote jobs.")
 
@@ -21,9 +24,9 @@ app = typer.Typer(help="List, cancel and prune metered and remote jobs.")
 def show(context: typer.Context, as_json: AsJson = False) -> None:
     """List the journal's jobs as they were last seen. Nothing connects."""
     if context.invoked_subcommand is None:
-        upkeep = _upkeep()
-        progress, entries = upkeep.read()
-        _print(entries, progress, as_json, empty=f"No jobs in {upkeep.journal.path}")
+        jobs = maintenance()
+        states, entries = jobs.read()
+        _print(entries, states, as_json, empty=f"No jobs in {jobs.journal.path}")
 
 
 @app.command()
@@ -38,16 +41,16 @@ def cancel(
     if not (ids or run or everything):
         raise typer.BadParameter("give job ids, --run or --all")
     names, runs = set(ids or ()), set(run or ())
-    upkeep = _upkeep()
-    progress, entries = upkeep.read()
+    jobs = maintenance()
+    states, entries = jobs.read()
     if unknown := names - {entry.label for entry in entries}:
         raise ValueError(f"the journal has no job {min(unknown)!r}")
-    if missing := runs - progress.keys():
+    if missing := runs - states.keys():
         raise ValueError(f"the journal has no run {min(missing)}")
     chosen = [one for one in entries if everything or one.label in names or one.run in runs]
     pending = [entry for entry in chosen if entry.pending]
-    refusals = upkeep.cancel(pending)
-    _print(pending, progress, as_json or _parent_wants_json(context), empty="No job was queued")
+    refusals = jobs.cancel(pending)
+    _print(pending, states, as_json or _parent_wants_json(context), empty="No job was queued")
     for entry, reason in refusals.items():
         complain(f"job {entry.label} was not cancelled: {reason}")
     if refusals:
@@ -64,17 +67,29 @@ def prune(
     as_json: AsJson = False,
 ) -> None:
     """Forget finished runs. Whatever a rerun could pick up is kept, unless --run names it."""
-    pruned = _upkeep().prune(set(run or ()), force)
+    pruned = maintenance().prune(set(run or ()), force)
     if as_json or _parent_wants_json(context):
         print_json({"pruned": pruned})
     else:
         say(f"Pruned {len(pruned)} run{'' if len(pruned) == 1 else 's'}")
 
 
-def _upkeep() -> "Upkeep":
-    from hybridsdk.scheduler.upkeep import Upkeep
+def maintenance() -> "Maintenance":
+    """The journal that the user's settings name."""
+    from hybridsdk.journal.maintenance import Maintenance
+    from hybridsdk.journal.store import Journal
+    from hybridsdk.scheduler import candidates, config
 
-    return Upkeep()
+    layers = config.read_layers({})
+
+    def open_backend(kind: "Kind", name: str) -> "Backend":
+        backend = candidates.open_listed(kind, name, layers)
+        if isinstance(backend, candidates.Broken):
+            raise Unavailable(backend.reason)
+        return backend
+
+    journal = Journal(config.journal_path(layers))
+    return Maintenance(journal, open_backend, config.wait_limit(layers))
 
 
 def _parent_wants_json(context: typer.Context) -> bool:
@@ -82,9 +97,9 @@ def _parent_wants_json(context: typer.Context) -> bool:
 
 
 def _print(
-    entries: Sequence["Entry"], progress: Mapping[int, str], as_json: bool, empty: str
+    entries: Sequence["Entry"], states: Mapping[int, str], as_json: bool, empty: str
 ) -> None:
-    records = [_record(entry, progress[entry.run]) for entry in entries]
+    records = [_record(entry, states[entry.run]) for entry in entries]
     if as_json:
         print_json(records)
     elif records:
@@ -93,7 +108,7 @@ def _print(
         say(empty)
 
 
-def _record(entry: "Entry", progress: str) -> dict[str, Any]:
+def _record(entry: "Entry", run_state: str) -> dict[str, Any]:
     def moment(time: float) -> str:
         return datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")
 
@@ -101,7 +116,7 @@ def _record(entry: "Entry", progress: str) -> dict[str, Any]:
     return {
         "id": entry.label,
         "run": entry.run,
-        "run_state": progress,
+        "run_state": run_state,
         **{name: getattr(entry, name) for name in plain},
         "submitted": moment(entry.submitted),
         "finished": entry.finished and moment(entry.finished),

@@ -69,6 +69,9 @@ class BackendOptions:
     timeout: Annotated[
         float | None, _backend(metavar="S", help="How long to wait on a queue that stands still.")
     ] = None
+    fresh: Annotated[
+        bool, _backend("--fresh", help="Measure anew; replay nothing that was paid for before.")
+    ] = False
     option: Annotated[
         list[str] | None,
         _backend(metavar="P.K=V", help="A plugin's option, such as aer.method=statevector."),
@@ -78,6 +81,7 @@ class BackendOptions:
         from hybridsdk.scheduler.scheduler import Scheduler
 
         given: dict[str, Any] = {**vars(self), "hardware": self.hardware or None}
+        given["fresh"] = self.fresh or None
         given["options"] = _plugin_options(given.pop("option") or []) or None
         return Scheduler(**given)
 

@@ -20,8 +20,8 @@ from hybridsdk.estimators.estimator import HybridSVM
 from hybridsdk.estimators.tasks import Classification, Task, class_pairs
 from hybridsdk.estimators.validation import make_scorer
 from hybridsdk.jobs.usage import Stage, Usage
+from hybridsdk.journal.runs import Run
 from hybridsdk.scheduler.cost import metering
-from hybridsdk.scheduler.runs import Run
 from hybridsdk.seeds import derive_seed
 
 logger = logging.getLogger("hybridsdk.progress")

@@ -22,10 +22,10 @@ from hybridsdk.estimators.tasks import Task
 from hybridsdk.estimators.training import Machine, Trainer, stand_in_gram
 from hybridsdk.estimators.tuning import Search, Tuner
 from hybridsdk.jobs.usage import Usage
+from hybridsdk.journal.runs import Run
 from hybridsdk.kernels.base import Kernel
 from hybridsdk.kernels.quantum import QuantumKernel
 from hybridsdk.scheduler.cost import metering
-from hybridsdk.scheduler.runs import Run
 from hybridsdk.seeds import derive_seed
 
 logger = logging.getLogger("hybridsdk.progress")

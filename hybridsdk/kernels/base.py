@@ -12,7 +12,7 @@ from sklearn.gaussian_process import kernels
 
 from hybridsdk.arrays import Floats, real_array
 from hybridsdk.jobs.usage import Usage
-from hybridsdk.scheduler.digest import digest
+from hybridsdk.journal.fingerprint import fingerprint
 from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.threads import spans
 
@@ -76,7 +76,7 @@ class Kernel(BaseEstimator, kernels.Kernel):  # type: ignore[misc]
             return self._matrix(X, Y)
         if not eval_gradient and self not in _searched:
             return self._matrix(X, None)
-        key = digest((self, X), lambda part: id(part) if isinstance(part, Scheduler) else part)
+        key = fingerprint((self, X), lambda part: id(part) if isinstance(part, Scheduler) else part)
         earlier = _searched.pop(self, None)
         matrix = earlier[1] if earlier is not None and earlier[0] == key else self._matrix(X, None)
         if not eval_gradient:

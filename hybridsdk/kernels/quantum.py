@@ -20,9 +20,9 @@ from hybridsdk.jobs.gradient import GradientJob
 from hybridsdk.jobs.kernel import BlocksLike, KernelJob
 from hybridsdk.jobs.tomography import TomographyJob
 from hybridsdk.jobs.usage import Usage
+from hybridsdk.journal.budget import provider_of
 from hybridsdk.kernels.base import Descriptions, Kernel
 from hybridsdk.kernels.forecast import ForecastKernel
-from hybridsdk.scheduler.budget import provider_of
 from hybridsdk.scheduler.scheduler import Scheduler
 
 

@@ -14,7 +14,6 @@ from hybridsdk.arrays import Floats, Indices
 from hybridsdk.encoding.basis import stratified_sample
 from hybridsdk.estimators.estimator import HybridSVM
 from hybridsdk.kernels.quantum import QuantumKernel
-from hybridsdk.scheduler.config import OFFLINE
 from hybridsdk.scheduler.scheduler import Scheduler
 
 MAX_QUBITS = 16
@@ -67,7 +66,7 @@ def simulated(model: Any) -> Any:
             f"pictures simulate at most {MAX_QUBITS} qubits, and this circuit has {qubits}"
         )
     if qubits:
-        offline = Scheduler(OFFLINE["gate"], OFFLINE["anneal"], hardware=False)
+        offline = Scheduler.offline()
         twin.kernel_ = model.kernel_.exact_on(offline)
     return twin
 

@@ -1,1 +1,1 @@
-"""Configuration, routing, cost, batching, cache and journal."""
+"""Settings, and the one way that a job runs: route, price, batch and send."""

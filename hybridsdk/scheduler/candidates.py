@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from hybridsdk.backends.adapters import adapt, adaptable
-from hybridsdk.backends.discovery import INTERFACES, open_backend, plugin_names
+from hybridsdk.backends.discovery import INTERFACES, open_backend, plugin_names, plugin_of
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.errors import ConfigurationError, HybridError, Unavailable
 from hybridsdk.jobs.base import Kind
+from hybridsdk.journal.budget import provider_of
 from hybridsdk.scheduler.config import DEFAULT_LIMITS, OFFLINE, Layer, untrusted
 
 
@@ -19,6 +20,11 @@ class Broken:
 
     name: str
     reason: str
+    metered = journalled = False
+
+    @property
+    def key(self) -> str:
+        return self.name
 
 
 Candidate = Backend | Broken
@@ -58,6 +64,7 @@ def _items(kind: Kind, listed: Any) -> list[Any]:
 
 def _candidate(kind: Kind, item: Any, layer: Layer, layers: Sequence[Layer]) -> Candidate:
     if isinstance(item, INTERFACES[kind]):
+        item.plugin = item.plugin or plugin_of(item)
         return item
     if not isinstance(item, str):
         if adaptable(kind, item):
@@ -116,14 +123,27 @@ def require_known_options(layers: Sequence[Layer]) -> None:
                 raise ConfigurationError(f"{layer.origin}: options for unknown backend {key!r}")
 
 
-def require_known_providers(layers: Sequence[Layer], listed: Collection[str]) -> None:
-    """Refuse a limit for a provider that is neither listed nor installed: it limits nothing."""
+def require_known_providers(
+    layers: Sequence[Layer], listed: Collection[str], metered: Collection[str]
+) -> None:
+    """Refuse a limit that limits nothing, since the user believes that it does.
+
+    A file may name any installed plugin. An argument must name something that is listed, and may
+    name other plugins too only if it names every metered backend.
+    """
+    listed, metered = set(map(provider_of, listed)), set(map(provider_of, metered))
     for layer, name in itertools.product(layers, DEFAULT_LIMITS):
-        given = getattr(layer.settings, name)
-        for provider in given if isinstance(given, dict) else ():
-            known = {*listed, *(plugin for kind in INTERFACES for plugin in plugin_names(kind))}
-            if provider not in known:
-                raise ConfigurationError(
-                    f"in {layer.origin}, {name}: unknown provider {provider!r}; "
-                    f"known: {', '.join(sorted(known))}"
-                )
+        if not isinstance(given := getattr(layer.settings, name), dict):
+            continue
+        known = {*listed, *(plugin for kind in INTERFACES for plugin in plugin_names(kind))}
+        if unknown := given.keys() - known:
+            raise ConfigurationError(
+                f"in {layer.origin}, {name}: unknown provider {min(unknown)!r}; "
+                f"known: {', '.join(sorted(known))}"
+            )
+        idle = given.keys() - listed
+        if layer is layers[0] and idle and (idle == given.keys() or metered - given.keys()):
+            raise ConfigurationError(
+                f"{name} names {min(idle)!r}, which is not listed, so it would limit nothing; "
+                f"listed: {', '.join(sorted(listed)) or 'only the offline defaults'}"
+            )

@@ -1,8 +1,9 @@
 """Settings, from arguments, then the environment, then `hybridsdk.toml`, then the defaults."""
 
+import itertools
 import os
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hybridsdk.errors import ConfigurationError
 from hybridsdk.jobs.base import Kind
+from hybridsdk.journal.budget import Limit, provider_of
+from hybridsdk.journal.waiting import DEFAULT_TIMEOUT
 
 FILE_NAME = "hybridsdk.toml"
 OFFLINE: Mapping[Kind, tuple[str, ...]] = {
@@ -20,7 +23,7 @@ OFFLINE: Mapping[Kind, tuple[str, ...]] = {
     "classical": ("libsvm", "scipy"),
 }
 DEFAULT_LIMITS = {"max_qpu_seconds": 60.0, "max_cost": 10.0}
-DEFAULT_TIMEOUT = 24 * 3600.0
+CACHE_BYTES = 2**27
 
 Amount = Annotated[float, Field(ge=0)]
 
@@ -39,8 +42,11 @@ class Settings(BaseModel):
     max_cost: Amount | dict[str, Amount] | None = None
     timeout: Annotated[float, Field(gt=0)] | None = None
     journal: Path | None = None
+    fresh: bool | None = None
 
 
+_GUARDED = {"journal": "move the journal", "fresh": "decline a replay"}
+"""What a file in the working directory may not set, and what that would do."""
 _VARIABLES = {
     name: f"HYBRIDSDK_{name.upper()}" for name in Settings.model_fields if name != "options"
 }
@@ -69,10 +75,26 @@ def read_layers(arguments: Mapping[str, Any]) -> tuple[Layer, ...]:
             except ValueError as error:
                 raise ConfigurationError(f"{path} is not valid TOML: {error}") from None
             layers.append(replace(_layer(str(path), values), trusted=trusted, folder=path.parent))
-    for layer in layers:
-        if not layer.trusted and layer.settings.journal is not None:
-            raise untrusted(layer, "move the journal")
+    for layer, (name, action) in itertools.product(layers, _GUARDED.items()):
+        if not layer.trusted and getattr(layer.settings, name) is not None:
+            raise untrusted(layer, action)
     return tuple(layers)
+
+
+def offline_layers(classical: Any = None) -> tuple[Layer, ...]:
+    """Settings that no variable or file has a say in."""
+    return (Layer("the arguments", Settings(classical=classical, hardware=False)),)
+
+
+def without_other_options(layers: Sequence[Layer], plugins: Collection[str]) -> tuple[Layer, ...]:
+    """The settings with the options of these plugins alone, since another's may hold a token."""
+
+    def stripped(settings: Settings) -> Settings:
+        options = (settings.options or {}).items()
+        kept = {key: one for key, one in options if provider_of(key).split(".")[-1] in plugins}
+        return settings.model_copy(update={"options": kept or None})
+
+    return tuple(replace(layer, settings=stripped(layer.settings)) for layer in layers)
 
 
 def strongest(layers: Sequence[Layer], name: str) -> Any:
@@ -81,21 +103,22 @@ def strongest(layers: Sequence[Layer], name: str) -> Any:
     return next((value for value in given if value is not None), None)
 
 
-def limit(layers: Sequence[Layer], name: str, provider: str) -> tuple[float, str]:
-    """A provider's `max_qpu_seconds` or `max_cost`, and a remark if a file's say needs one."""
-    allowed, remark = DEFAULT_LIMITS[name], ""
+def limit(layers: Sequence[Layer], unit: str, provider: str) -> Limit:
+    """A provider's `max_qpu_seconds` or `max_cost`, by its unit."""
+    found = Limit(DEFAULT_LIMITS[f"max_{unit}"], own=False)
     for layer in reversed(layers):
-        given = getattr(layer.settings, name)
+        given = getattr(layer.settings, f"max_{unit}")
         given = given.get(provider) if isinstance(given, dict) else given
         if given is None:
             continue
         if layer.trusted:
-            allowed, remark = given, ""
-        elif given <= allowed:
-            allowed, remark = given, f" (set in {layer.origin})"
+            found = Limit(given, own=layer is layers[0])
+        elif given <= found.allowed:
+            found = Limit(given, own=False, remark=f" (set in {layer.origin})")
         else:
             remark = f" ({layer.origin} is in the working directory, so it may not raise that)"
-    return allowed, remark
+            found = found._replace(remark=remark)
+    return found
 
 
 def wait_limit(layers: Sequence[Layer]) -> float:

@@ -1,36 +1,21 @@
-"""What submissions use, and a meter that adds up the jobs run inside a block."""
+"""A meter that adds up the jobs that are run while it is open."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from hybridsdk.backends.checks import blaming, checked_amount
-from hybridsdk.backends.interfaces import Backend
-from hybridsdk.backends.requests import Request
-from hybridsdk.jobs.classical import Problem
-from hybridsdk.jobs.usage import Stage, Usage
-
-
-def price(task: str, backend: Backend, request: Request) -> Stage:
-    """The estimated use of one submission."""
-    with blaming(backend):
-        billing = backend.billing
-        executions, seconds = 0, 0.0
-        if not isinstance(request, Problem):
-            executions, seconds = request.executions, backend.qpu_seconds(request)
-    seconds = checked_amount(backend, "estimate of QPU time", seconds)
-    cost = billing.cost(executions, seconds)
-    return Stage(task, backend.name, 1, executions, seconds, cost, bool(billing.metered))
+from hybridsdk.jobs.usage import Usage
 
 
 class Meter:
-    """The usage of the jobs run so far in a `metering` block, on any scheduler."""
+    """What `metering` gives: the jobs run so far inside it, on any scheduler."""
 
     def __init__(self) -> None:
         self._records: list[Usage] = []
 
     @property
     def usage(self) -> Usage:
+        """The sum of their usage."""
         return sum(self._records, Usage())
 
 
@@ -39,7 +24,22 @@ _meters: ContextVar[tuple[Meter, ...]] = ContextVar("meters", default=())
 
 @contextmanager
 def metering() -> Iterator[Meter]:
-    """Add up the usage of every job that this block runs or submits."""
+    """Add up the usage of every job that the body of a `with` statement runs or submits.
+
+    Yields
+    ------
+    Meter
+        Its `usage` is the sum so far.
+
+    Examples
+    --------
+    >>> from hybridsdk import QuboJob, Scheduler, metering
+    >>> with metering() as meter:
+    ...     for reads in (10, 20):
+    ...         result = Scheduler().run(QuboJob([[-1]], reads=reads))
+    >>> meter.usage.executions
+    30
+    """
     meter = Meter()
     token = _meters.set((*_meters.get(), meter))
     try:

@@ -1,81 +1,149 @@
-"""Chooses among the listed backends: the first that can run a job."""
+"""Where a job may go: the listed backends that loaded, and the devices behind them."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+import functools
+import itertools
+import weakref
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, cast
 
-from hybridsdk.backends.checks import blaming
-from hybridsdk.backends.interfaces import Backend
-from hybridsdk.errors import HybridError, Unavailable, Unsuitable
-from hybridsdk.jobs.base import AnyResult, Job
-from hybridsdk.jobs.usage import Usage
-from hybridsdk.scheduler.batching import Batcher
-from hybridsdk.scheduler.candidates import Broken
-from hybridsdk.scheduler.runner import Sender, plan_job
-from hybridsdk.scheduler.spread import run_spread
+from cachetools import LRUCache
+
+from hybridsdk.algorithms.registry import AlgorithmFunction, algorithms_for
+from hybridsdk.backends.checks import blaming, checked_compilation
+from hybridsdk.backends.discovery import INTERFACES
+from hybridsdk.backends.interfaces import Backend, GateBackend
+from hybridsdk.backends.requests import GateRequest, Request, SampleRequest
+from hybridsdk.jobs.base import Job, Kind
+from hybridsdk.jobs.template import Template
+from hybridsdk.journal.fingerprint import fingerprint
+from hybridsdk.scheduler.cache import RowCache
+from hybridsdk.scheduler.candidates import Broken, list_candidates
+from hybridsdk.scheduler.config import CACHE_BYTES, Layer, offline_layers, strongest
 from hybridsdk.threads import ForkSafeLock
 
-Outcome = TypeVar("Outcome")
+
+class Device:
+    """A backend on one device, with the circuits that it has compiled and the rows it measured."""
+
+    def __init__(self, route: "Route", backend: Backend) -> None:
+        self.route, self.backend, self.rows = route, backend, RowCache(route.cache_bytes)
+        self._compiled: LRUCache[Any, tuple[Template, list[int] | None]] = LRUCache(32)
+        self._turns: weakref.WeakValueDictionary[int, ForkSafeLock] = weakref.WeakValueDictionary()
+        self._lock = ForkSafeLock()
+
+    def compiled(self, request: Request) -> Request:
+        """The request in the backend's own gates."""
+        if not isinstance(request, GateRequest):
+            return request
+        blocks = request.blocks if isinstance(request, SampleRequest) else None
+        key = request.template, blocks
+        with self._lock:
+            if key not in self._compiled:
+                qubits = None if blocks is None else sum(blocks, ())
+                with blaming(self.backend):
+                    circuit = cast("GateBackend", self.backend).compile(request.circuit, qubits)
+                circuit = checked_compilation(self.backend, request.circuit, circuit)
+                # Compiling can drop a parameter, such as the angle of a phase before a measurement.
+                position = {p.name: i for i, p in enumerate(request.circuit.parameters)}
+                columns = [position[parameter.name] for parameter in circuit.parameters]
+                template = request.template if circuit is request.circuit else Template(circuit)
+                self._compiled[key] = template, None if len(columns) == len(position) else columns
+            template, kept = self._compiled[key]
+        if template is request.template:
+            return request
+        values = request.values if kept is None else request.values[:, kept]
+        return replace(request, template=template, values=values)
+
+    def turn(self, seed: int) -> ForkSafeLock:
+        """What free jobs with one seed take turns by, since one's rows may serve the next."""
+        with self._lock:
+            return self._turns.setdefault(seed, ForkSafeLock())
 
 
 class Route:
     """A listed backend. `name` is as the user gave it, before the plugin picked a device."""
 
-    def __init__(self, backend: Backend, cache_bytes: int) -> None:
-        self.name, self.batcher = backend.name, Batcher(backend, cache_bytes)
+    def __init__(self, backend: Backend, position: int, cache_bytes: int) -> None:
+        self.name, self.cache_bytes, self._position = backend.listed_name, cache_bytes, position
         with blaming(backend):
-            self.journalled = backend.billing.metered or backend.queue is not None
-        self._cache_bytes, self._lock = cache_bytes, ForkSafeLock()
-        self._others: dict[str, Batcher] = {}
+            self.metered = bool(backend.billing.metered)
+            self.journalled = self.metered or backend.queue is not None
+        self.device = self._listed = Device(self, backend)
+        self._others: dict[str, Device] = {}
+        self._lock = ForkSafeLock()
 
-    def on(self, device: str | None) -> Batcher:
-        """The backend on the device that an earlier process chose, if it chose one."""
-        backend = self.batcher.backend
-        if device is None or device == backend.name:
-            return self.batcher
+    @functools.cached_property
+    def key(self) -> str:
+        """What the journal knows it by: its name, its options and its place in the list."""
+        backend = self._listed.backend
+        return fingerprint((backend.kind, self._position, backend))
+
+    def on(self, name: str | None) -> Device:
+        """The backend on the device that an earlier process picked, if it picked one."""
+        backend = self.device.backend
+        if name is None or name == backend.name:
+            return self.device
         with self._lock:
-            if device not in self._others:
+            if name not in self._others:
                 with blaming(backend):
-                    twin = type(backend)(device.partition(":")[2], **dict(backend.options))
+                    twin = type(backend)(name.partition(":")[2], **dict(backend.options))
                 twin.plugin = backend.plugin
-                self._others[device] = Batcher(twin, self._cache_bytes)
-            if backend.name == self.name:  # it has picked none yet, so later jobs follow this run
-                self.batcher = self._others[device]
-            return self._others[device]
+                self._others[name] = Device(self, twin)
+            if backend.name == self.name:  # It has picked none yet, so later jobs follow this one.
+                self.device = self._others[name]
+            return self._others[name]
 
     def close(self) -> None:
-        for batcher in {self.batcher, *self._others.values()}:
-            batcher.backend.close()
+        for device in (self._listed, *self._others.values()):
+            device.backend.close()
 
 
-Routes = Sequence[Route | Broken]
+class Routes:
+    """The backends that some settings list. Those of a kind are loaded when a job needs them."""
+
+    def __init__(self, layers: Sequence[Layer], cache_bytes: int) -> None:
+        self._layers, self._cache_bytes, self._lock = layers, cache_bytes, ForkSafeLock()
+        self._loaded: dict[Kind, tuple[Route | Broken, ...]] = {}
+        self._named = [kind for kind in INTERFACES if strongest(layers, kind) is not None]
+        self._chosen = list(INTERFACES) if strongest(layers, "hardware") else self._named
+
+    def __getitem__(self, kind: Kind) -> tuple[Route | Broken, ...]:
+        with self._lock:
+            if kind not in self._loaded:
+                self._loaded[kind] = tuple(
+                    one if isinstance(one, Broken) else Route(one, position, self._cache_bytes)
+                    for position, one in enumerate(list_candidates(kind, self._layers))
+                )
+            return self._loaded[kind]
+
+    def chosen(self) -> list[Route | Broken]:
+        """The backends of every kind that is not left at its offline default."""
+        return [route for kind in self._chosen for route in self[kind]]
+
+    def options(self, job: Job[Any]) -> Iterator[tuple[AlgorithmFunction, Route | Broken]]:
+        """What to try, in order: each algorithm on every backend, before the next algorithm."""
+        kinds = self._kinds(job)
+        for algorithms in itertools.zip_longest(*(algorithms_for(job, kind) for kind in kinds)):
+            for kind, algorithm in zip(kinds, algorithms, strict=True):
+                if algorithm is not None:
+                    yield from ((algorithm, route) for route in self[kind])
+
+    def is_paid(self, job: Job[Any]) -> bool:
+        """Whether a backend that may get this job is metered or remote."""
+        return any(route.journalled for kind in self._kinds(job) for route in self[kind])
+
+    def close(self) -> None:
+        for route in itertools.chain(*self._loaded.values()):
+            if isinstance(route, Route):
+                route.close()
+
+    def _kinds(self, job: Job[Any]) -> list[Kind]:
+        """What the user has listed comes before the offline defaults."""
+        others = [kind for kind in job.other_kinds if kind in self._named]
+        return [job.kind, *others] if job.kind in self._chosen else [*others, job.kind]
 
 
-def first_able(
-    job: Job[Any], routes: Routes, attempt: Callable[[Route], Outcome]
-) -> tuple[Outcome, tuple[str, ...]]:
-    """The outcome on the first backend that can run a job, and why others were passed over."""
-    reasons = []
-    for route in routes:
-        if isinstance(route, Broken):
-            reasons.append(f"{route.name}: {route.reason}")
-            continue
-        try:
-            # Each attempt starts afresh, so no result mixes two devices.
-            return attempt(route), tuple(reasons)
-        except (Unavailable, Unsuitable) as error:
-            reasons.append(f"{route.batcher.backend.name}: {error}")
-    raise HybridError(f"no listed backend can run this {job.task} job. " + "; ".join(reasons))
-
-
-def run_offline(job: Job[AnyResult], routes: Routes, executor: Executor | None) -> AnyResult:
-    """Run a job whose listed backends are all local and free."""
-    result, reasons = first_able(
-        job, routes, lambda route: run_spread(job, route.batcher, executor)
-    )
-    return replace(result, passed_over=reasons) if reasons else result
-
-
-def plan_offline(job: Job[Any], routes: Routes) -> Usage:
-    return first_able(job, routes, lambda route: plan_job(Sender(job, route.batcher)))[0]
+@functools.cache
+def offline_routes() -> Routes:
+    return Routes(offline_layers(), CACHE_BYTES)

@@ -1,63 +1,83 @@
-"""The scheduler: a handle that routes each job to the first listed backend that can run it."""
+"""The scheduler: a handle on some settings, their backends and their budget."""
 
-import contextvars
+import atexit
 import functools
-import multiprocessing
 import os
 import uuid
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from typing import Any, Self
 
 from hybridsdk.arrays import whole_number
-from hybridsdk.backends.discovery import INTERFACES
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.errors import HybridError, Unavailable
 from hybridsdk.jobs.base import AnyResult, Job, Kind
 from hybridsdk.jobs.usage import Usage
-from hybridsdk.scheduler.budget import Budget, provider_of
-from hybridsdk.scheduler.candidates import (
-    Broken,
-    list_candidates,
-    require_known_options,
-    require_known_providers,
-)
-from hybridsdk.scheduler.config import OFFLINE, Layer, journal_path, read_layers, strongest
-from hybridsdk.scheduler.digest import digest
-from hybridsdk.scheduler.dispatch import MAX_QUEUED
-from hybridsdk.scheduler.failover import plan_step, run_step
-from hybridsdk.scheduler.journal import Journal
-from hybridsdk.scheduler.ledger import Ledger, holding, taking_turns
-from hybridsdk.scheduler.routing import Route, Routes, plan_offline, run_offline
-from hybridsdk.scheduler.runs import Run, Step, current_block, open_block
-from hybridsdk.scheduler.workers import Item, Output, as_executor, in_task, remote_map
-from hybridsdk.seeds import derive_seed, fresh_seed
-from hybridsdk.threads import ForkSafeLock, after_fork, serial_blas, thread_map
+from hybridsdk.journal import program
+from hybridsdk.journal.budget import Payer, provider_of
+from hybridsdk.journal.fingerprint import fingerprint
+from hybridsdk.journal.ledger import holding
+from hybridsdk.journal.runs import Run, Step, current_step, entered
+from hybridsdk.journal.store import Journal
+from hybridsdk.scheduler import config
+from hybridsdk.scheduler.candidates import require_known_options, require_known_providers
+from hybridsdk.scheduler.config import CACHE_BYTES, OFFLINE, Layer, strongest
+from hybridsdk.scheduler.execution import Runner, YieldsPaidWork
+from hybridsdk.scheduler.routing import Route, Routes, offline_routes
+from hybridsdk.scheduler.workers import Item, Output, as_executor, background, in_task, remote_map
+from hybridsdk.seeds import derive_seed
+from hybridsdk.threads import serial_blas, thread_map
 
 _handles: "weakref.WeakValueDictionary[str, Scheduler]" = weakref.WeakValueDictionary()
+_paying: "weakref.WeakSet[Scheduler]" = weakref.WeakSet()
 _defaults: dict[str, "Scheduler"] = {}
-_journalling: "weakref.WeakSet[Scheduler]" = weakref.WeakSet()
 
 
 class Scheduler:
     """Runs jobs on the backends that are listed, and on no others.
 
-    Each of `gate`, `anneal` and `classical` takes a name, an instance or a list in order of
-    preference. `options` holds each plugin's options under its name. `hardware=True` takes the
-    providers that have credentials. `cache_bytes` bounds the measurements kept for each backend.
+    With no settings it is offline and free. A setting that is left out is read from its
+    `HYBRIDSDK_*` variable, and then from `hybridsdk.toml`. A scheduler is a handle: its copies and
+    pickles share its budget, devices and measurements.
 
-    `max_qpu_seconds` (60 by default) and `max_cost` (10) bound all that this scheduler spends with
-    each provider; either may be a mapping by provider. Metered and remote work is written to the
-    `journal` file first. A wait ends after `timeout` seconds (a day) in which no job ends.
+    Parameters
+    ----------
+    gate, anneal, classical : str, Backend or list, optional
+        The backends of each kind, in order of preference. A name is `plugin` or `plugin:target`.
+    options : mapping, optional
+        Each plugin's options, under `plugin`, `kind.plugin` or `plugin:target`.
+    hardware : bool, optional
+        True takes the metered providers that have credentials. False leaves out the metered
+        backends that the variables or a file list.
+    max_qpu_seconds : float or mapping, optional
+        The QPU time that may be spent with each provider, or a mapping of it by provider. A
+        figure given here is this scheduler's own. Otherwise the whole program shares 60 seconds.
+    max_cost : float or mapping, optional
+        The same for money, in the currency of the backend's prices. The default is 10.
+    timeout : float, optional
+        The seconds to wait while no queued job ends. The default is a day.
+    journal : path, optional
+        The file in which paid and remote work is written down before it is sent.
+    fresh : bool, optional
+        Whether to measure anew, and replay nothing that an earlier program paid for.
+    cache_bytes : int, default=2**27
+        The bound on the sampled rows that are kept in memory for each backend. 0 keeps none.
+    executor : concurrent.futures.Executor or dask.distributed.Client, optional
+        Where to spread free work.
 
-    Free work is spread over `executor`, a `concurrent.futures` executor or a Dask client.
-
-    A scheduler is a handle: its copies and pickles share its budget, devices and measurements.
+    Examples
+    --------
+    >>> from hybridsdk import QuboJob, Scheduler
+    >>> scheduler = Scheduler(anneal="neal")
+    >>> result = scheduler.run(QuboJob([[-1, 0], [0, 2]], seed=0))
+    >>> result.backend, result.energy
+    ('neal', -1.0)
     """
 
-    _executor: Executor | None = None  # a handle that was pickled to another process has none
+    _executor: Executor | None = None  # A handle that was pickled to another process has none.
 
     def __init__(
         self,
@@ -71,140 +91,199 @@ class Scheduler:
         max_cost: float | Mapping[str, float] | None = None,
         timeout: float | None = None,
         journal: str | os.PathLike[str] | None = None,
-        cache_bytes: int = 2**27,
+        fresh: bool | None = None,
+        cache_bytes: int = CACHE_BYTES,
         executor: Any = None,
     ) -> None:
-        layers = read_layers(
-            {
-                "gate": gate,
-                "anneal": anneal,
-                "classical": classical,
-                "options": options,
-                "hardware": hardware,
-                "max_qpu_seconds": max_qpu_seconds,
-                "max_cost": max_cost,
-                "timeout": timeout,
-                "journal": journal,
-            }
-        )
+        given = locals()
+        layers = config.read_layers({name: given[name] for name in config.Settings.model_fields})
         require_known_options(layers)
         self._attach(uuid.uuid4().hex, layers, whole_number("cache_bytes", cache_bytes, 0))
         self._executor = None if executor is None else as_executor(executor)
-        # What the caller chose is checked now; the rest is loaded when a job needs it.
-        if strongest(layers, "hardware"):
-            self._require_hardware()
-        chosen = [route for kind in self._chosen_kinds() for route in self._routes(kind)]
-        require_known_providers(layers, [provider_of(route.name) for route in chosen])
-        if _any_journalled(chosen):
-            self._open_account(Journal(journal_path(layers)))
+        # What the caller chose is checked now, and the rest is loaded when a job needs it.
+        chosen = self._routes.chosen()
+        metered = [one.name for one in chosen if one.metered]
+        if strongest(layers, "hardware") and not metered:
+            raise Unavailable(
+                "hardware was asked for, but no provider with credentials is in use; "
+                "`hybridsdk backends` says what each one lacks"
+            )
+        require_known_providers(layers, [one.name for one in chosen], metered)
+        self._payer()
 
     @classmethod
     def default(cls) -> "Scheduler":
-        """The scheduler of whatever is given none.
+        """The scheduler of whatever is given none, as the variables and files set it.
 
-        If the settings list paid backends, it is the same one each time, in worker processes too,
-        and so has one budget.
+        Returns
+        -------
+        Scheduler
+            If the settings list paid backends, the same one each time, in worker processes too.
         """
         scheduler = cls()
-        if (budget := scheduler._budget) is None:
+        if (payer := scheduler._payer()) is None:
             return scheduler
-        program = bytes(multiprocessing.current_process().authkey)  # random; workers inherit it
-        identity = digest((program, budget.layers, budget.journal))
-        shared = _reattach(identity, scheduler._layers, scheduler._cache_bytes, budget.journal)
+        identity = fingerprint((payer.program, scheduler._layers, payer.journal))
+        shared = _reattach(identity, scheduler._layers, CACHE_BYTES, (payer.journal, payer.program))
         return _defaults.setdefault(identity, shared)
 
-    def _attach(self, identity: str, layers: tuple[Layer, ...], cache_bytes: int) -> None:
-        self._identity, self._layers, self._cache_bytes = identity, layers, cache_bytes
-        self._listed: dict[Kind, Routes] = {}
-        self._budget: Budget | None = None
-        self._lock = ForkSafeLock()
-        _handles[identity] = self
+    @staticmethod
+    @functools.cache
+    def offline() -> "Scheduler":
+        """The offline simulators and solvers, whatever the variables and files say.
 
-    def _open_account(self, journal: Journal) -> None:
-        self._budget = Budget(self._identity, self._layers, journal)
-        _journalling.add(self)
+        Returns
+        -------
+        Scheduler
+            The same one each time.
+        """
+        scheduler = _reattach(uuid.uuid4().hex, config.offline_layers(), CACHE_BYTES, None)
+        scheduler._routes = offline_routes()
+        return scheduler
 
     def run(self, job: Job[AnyResult]) -> AnyResult:
-        """Run a job and return its result."""
-        budget, step = self._budget_for(job), self._next_step(job)
-        if budget is None or job.kind != "gate" or job.seed is None or not self._cache_bytes:
-            return self._run(job, step)
-        with taking_turns(budget, job.seed):
-            return self._run(job, step)
+        """Run a job on the first listed backend that can.
 
-    def run_all(self, jobs: Sequence[Job[AnyResult]]) -> list[AnyResult]:
-        """Run independent jobs side by side. Remote ones queue together."""
-        if len(jobs) == 1:
-            return [self.run(jobs[0])]
-        remote = [job for job in jobs if self._budget_for(job) is not None]
-        if not remote or self._budget is None:
-            return self.map(self.run, jobs)
-        with ExitStack() as stack:
-            if current_block(self._budget) is None:  # as one run, they stop and resume together
-                run = stack.enter_context(self.resumable(lambda: ("jobs", list(jobs))))
-                run.reserve(lambda: sum(map(self.plan, remote), Usage()))
-            return [future.result() for future in [self.submit(job) for job in jobs]]
+        Parameters
+        ----------
+        job : Job
+            What to run.
 
-    def map(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
-        """`function` of each item, on the executor or else on threads. It may run free jobs."""
-        # Work on kernels consults the gate backend, and a remote one is reached only from here.
-        if self._workers is not None and not _any_journalled(self._routes("gate")):
-            return list(remote_map(self._workers, function, items))
-        with serial_blas:
-            return thread_map(function, items)
+        Returns
+        -------
+        Result
+            The result of that type of job.
+        """
+        return self._run(job, self._next_step(job))
 
     def submit(self, job: Job[AnyResult]) -> Future[AnyResult]:
-        """Start a job in the background."""
-        step = self._next_step(job)  # now, so that steps are numbered in the caller's order
-        pool = _background(remote=self._budget_for(job) is not None)
-        future = pool.submit(contextvars.copy_context().run, lambda: self._run(job, step))
+        """Start a job in the background.
+
+        Parameters
+        ----------
+        job : Job
+            What to run.
+
+        Returns
+        -------
+        concurrent.futures.Future
+            The result to come.
+        """
+        step = self._next_step(job)  # Steps are numbered now, so that they keep the caller's order.
+        future = background(self._is_paid(job)).submit(lambda: self._run(job, step))
         if step is not None:
             step.ledger.futures.append(future)
         return future
 
+    def run_all(self, jobs: Sequence[Job[AnyResult]]) -> list[AnyResult]:
+        """Run independent jobs side by side. Remote ones queue together, and resume together.
+
+        Parameters
+        ----------
+        jobs : sequence of Job
+            What to run. If the budget cannot cover them all, none is sent.
+
+        Returns
+        -------
+        list of Result
+            Their results, in order.
+        """
+        if len(jobs) == 1:
+            return [self.run(jobs[0])]
+        paid = [job for job in jobs if self._is_paid(job)]
+        if not paid:
+            return self.map(self.run, jobs)
+        with ExitStack() as stack:
+            if self._current_step() is None:
+                run = stack.enter_context(self.resumable(lambda: ("jobs", list(jobs))))
+                run.reserve(lambda: sum(map(self.plan, paid), Usage()))
+            return [future.result() for future in [self.submit(job) for job in jobs]]
+
+    def map(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
+        """Call a function on each item, on the executor or else on threads.
+
+        Parameters
+        ----------
+        function : callable
+            It may run free jobs.
+        items : sequence
+            Its arguments.
+
+        Returns
+        -------
+        list
+            What it returned for each, in order.
+        """
+        # Work on kernels consults the gate backend, and a remote one is reached only from here.
+        if self._workers is not None and not any(one.journalled for one in self._routes["gate"]):
+            return list(remote_map(self._workers, function, items))
+        with serial_blas:
+            return thread_map(function, items)
+
     def plan(self, job: Job[Any]) -> Usage:
-        """Where a job would run and the most that it would use. Nothing is spent."""
-        budget, job = self._budget_for(job), _seeded(job, fresh_seed)
-        if budget is None:
-            return plan_offline(job, self._routes(job.kind))
-        block = current_block(budget)
-        return plan_step(job, self._routes(job.kind), budget, block.ledger if block else None)
+        """Say where a job would run and the most that it would use. Nothing is spent.
+
+        Parameters
+        ----------
+        job : Job
+            What to price.
+
+        Returns
+        -------
+        Usage
+            Its submissions, executions, QPU time and cost.
+        """
+        step = self._current_step() if self._is_paid(job) else None
+        return Runner(self._routes, None, self._payer(), step).plan(job)
 
     @contextmanager
-    def resumable(self, key: Callable[[], object]) -> Iterator[Run]:
-        """Treat the jobs in a block as one run, which `key()` identifies by its inputs.
+    def resumable(self, key: Callable[[], object], search: str | None = None) -> Iterator[Run]:
+        """Treat the jobs in the body of a `with` statement as one run, which resumes as a whole.
 
-        Until the outermost block ends without an error, the same key picks up where it stopped.
+        Parameters
+        ----------
+        key : callable
+            Gives the inputs that identify the run: plain values, arrays, circuits, functions, jobs,
+            estimators and containers of them.
+        search : str, optional
+            A name that several runs share. Once the budget refuses one, the rest spend nothing.
+
+        Yields
+        ------
+        Run
+            It can `remember` values for a rerun, and `reserve` the budget.
         """
-        handles: list[Scheduler] = []
+        handles = [self]
 
         def by_backends(part: object) -> object:
             if not isinstance(part, Scheduler):
                 return part
             handles.append(part)
-            return part._names()
+            # An estimator that was on the default scheduler may be rerun with a larger budget.
+            return None if part._backends_key() == self._backends_key() else part._backends_key()
 
         # The key may hold a scheduler that needs the journal, though this one does not.
-        name = digest((self, key()), by_backends) if _journalling else ""
-        accounts = [(one, one._budget) for one in handles if one._budget is not None]
-        if not accounts:
+        name = fingerprint((self._backends_key(), key()), by_backends) if _paying else ""
+        if (owner := next((one for one in handles if one._payer()), None)) is None:
             yield Run()
             return
-        owner = accounts[0][1]
-        budgets = {
-            provider_of(backend): budget
-            for handle, budget in reversed(accounts)
-            for backends in handle._names().values()
-            for backend in backends
-            if budget.journal == owner.journal
-        }
-        with open_block(name, owner, budgets) as block:
-            self._share_seed_with(block.ledger)
-            yield block
+        with owner._step(name, handles, search) as step:
+            yield step
 
     def backends(self, kind: Kind) -> tuple[Backend, ...]:
-        """The listed backends of one kind that loaded, in order of preference."""
-        return tuple(one.batcher.backend for one in self._routes(kind) if isinstance(one, Route))
+        """List the backends of one kind that loaded.
+
+        Parameters
+        ----------
+        kind : {"gate", "anneal", "classical"}
+            Which to list.
+
+        Returns
+        -------
+        tuple of Backend
+            In order of preference.
+        """
+        return tuple(one.device.backend for one in self._routes[kind] if isinstance(one, Route))
 
     @functools.cached_property
     def shared_seed(self) -> int:
@@ -214,16 +293,15 @@ class Scheduler:
     @functools.cached_property
     def simulator(self) -> "Scheduler":
         """Where tuning runs: the offline simulators, and the listed solvers that are free."""
+        if strongest(self._layers, "classical") is None:
+            return Scheduler.offline()
         solvers = [one for one in self.backends("classical") if not one.billing.metered]
-        classical = [*solvers, *OFFLINE["classical"]]
-        return Scheduler(OFFLINE["gate"], OFFLINE["anneal"], classical, hardware=False)
+        layers = config.offline_layers(classical=[*solvers, *OFFLINE["classical"]])
+        return _reattach(uuid.uuid4().hex, layers, CACHE_BYTES, None)
 
     def close(self) -> None:
         """Release the backends' connections. The scheduler can still be used."""
-        for routes in list(self._listed.values()):
-            for route in routes:
-                if isinstance(route, Route):
-                    route.close()
+        self._routes.close()
 
     def __enter__(self) -> Self:
         return self
@@ -235,9 +313,15 @@ class Scheduler:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        journal = None if self._budget is None else self._budget.journal
+        origin = None
+        if (payer := self._payer()) is not None:
+            origin = payer.journal, payer.program
+            # Workers on other machines see from the journal that their program is still running.
+            with suppress(HybridError), payer.journal.transaction() as db:
+                program.join(payer.journal, db, payer.program)
+        layers = config.without_other_options(self._layers, self._plugins())
         seed = {"shared_seed": self.shared_seed} if "shared_seed" in vars(self) else None
-        return _reattach, (self._identity, self._layers, self._cache_bytes, journal), seed
+        return _reattach, (self._identity, layers, self._cache_bytes, origin), seed
 
     def __repr__(self) -> str:
         given = self._layers[0].settings
@@ -246,99 +330,128 @@ class Scheduler:
         )
         return f"Scheduler({', '.join(shown)})"
 
+    def _attach(self, identity: str, layers: tuple[Layer, ...], cache_bytes: int) -> None:
+        self._identity, self._layers, self._cache_bytes = identity, layers, cache_bytes
+        self._routes = Routes(layers, cache_bytes)
+        self._origin: tuple[Journal, str] | None = None
+        self._account: Payer | None = None
+        _handles[identity] = self
+
+    def _payer(self) -> Payer | None:
+        """The scheduler's side of the journal, if it lists a metered or remote backend."""
+        if self._account is None and any(route.journalled for route in self._routes.chosen()):
+            layers = self._layers
+            journal, origin = self._origin or (_journal(layers), program.identity())
+            self._account = Payer(
+                journal=journal,
+                scheduler=self._identity,
+                account=self._identity,
+                program=program.identity_after(origin, journal),
+                limit=functools.partial(config.limit, layers),
+                timeout=config.wait_limit(layers),
+                fresh=bool(strongest(layers, "fresh")),
+            )
+            program.expect(journal)
+            _paying.add(self)
+        return self._account
+
     @property
     def _workers(self) -> Executor | None:
         return None if in_task() else self._executor
 
-    def _run(self, job: Job[AnyResult], step: Step | None) -> AnyResult:
-        routes, budget = self._routes(job.kind), self._budget_for(job)
-        if budget is None:
-            return run_offline(_seeded(job, fresh_seed), routes, self._workers)
-        if in_task():
-            raise HybridError("only the coordinating machine submits paid or remote work")
-        if step is not None:
-            return run_step(_seeded(job, step.seed), routes, budget, step)
-        key = digest(([route.name for route in routes], job))
-        with holding(budget, key, afresh=job.seed is None) as ledger:
-            return self._run(job, Step(ledger, "#0"))
+    def _plugins(self) -> set[str]:
+        chosen = (provider_of(route.name) for route in self._routes.chosen())
+        return {*chosen, *(name for names in OFFLINE.values() for name in names)}
 
-    def _share_seed_with(self, ledger: Ledger) -> None:
-        """Take up a resumed run's shared seed, so that the rest of a search reuses its rows."""
-        if earlier := ledger.in_all_runs("shared seed"):
-            vars(self).setdefault("shared_seed", earlier[0])
-        if "shared seed" not in ledger:
-            ledger["shared seed"] = self.shared_seed
+    def _backends_key(self) -> list[str]:
+        return [route.key for route in self._routes.chosen()]
 
-    def _next_step(self, job: Job[Any]) -> Step | None:
-        budget = self._budget_for(job)
-        block = None if budget is None else current_block(budget)
-        return None if block is None else block.next_step()
-
-    def _budget_for(self, job: Job[Any]) -> Budget | None:
-        """The budget, if a backend listed for this job is metered or remote."""
+    def _is_paid(self, job: Job[Any]) -> bool:
         if not isinstance(job, Job):
             raise TypeError(f"expected a job, such as a KernelJob, got {type(job).__name__}")
-        if not _any_journalled(self._routes(job.kind)):
-            return None
-        with self._lock:
-            if self._budget is None:  # a plugin that was broken where this handle was pickled
-                self._open_account(Journal(journal_path(self._layers)))
-        return self._budget
+        if not (getattr(job, "kind", None) in OFFLINE and hasattr(job, "task")):
+            name, kinds = type(job).__name__, ", ".join(OFFLINE)
+            raise HybridError(f"a {name} cannot be run: it needs a `task`, and a `kind` of {kinds}")
+        return self._routes.is_paid(job)
 
-    def _routes(self, kind: Kind) -> Routes:
-        with self._lock:
-            if kind not in self._listed:
-                self._listed[kind] = tuple(
-                    one if isinstance(one, Broken) else Route(one, self._cache_bytes)
-                    for one in list_candidates(kind, self._layers)
-                )
-            return self._listed[kind]
+    def _current_step(self) -> Step | None:
+        payer = self._payer()
+        return None if payer is None else current_step(payer.journal)
 
-    def _chosen_kinds(self) -> list[Kind]:
-        """The kinds of backend that are not left at their offline defaults."""
-        hardware = strongest(self._layers, "hardware")
-        return [
-            kind for kind in INTERFACES if hardware or strongest(self._layers, kind) is not None
-        ]
+    def _next_step(self, job: Job[Any]) -> Step | None:
+        outer = self._current_step() if self._is_paid(job) else None
+        return None if outer is None else outer.child(job.task, _payers([self]))
 
-    def _names(self) -> dict[Kind, tuple[str, ...]]:
-        chosen = {
-            kind: tuple(one.name for one in self._routes(kind)) for kind in self._chosen_kinds()
-        }
-        return {**OFFLINE, **chosen}
+    def _run(self, job: Job[AnyResult], step: Step | None) -> AnyResult:
+        runner = Runner(self._routes, self._workers, self._payer(), step)
+        if step is None and not self._routes.is_paid(job):
+            with suppress(YieldsPaidWork):
+                return runner.run(job)
+        if in_task():
+            raise HybridError("only the coordinating machine submits paid or remote work")
+        if step is None:
+            key = fingerprint((self._backends_key(), job))
+            with self._step(key, [self], repeatable=job.seed is None) as run:
+                return self._run(job, run.child(job.task))
+        with step.watched():
+            return runner.run(job)
 
-    def _require_hardware(self) -> None:
-        if not any(one.billing.metered for one in self.backends("gate") + self.backends("anneal")):
-            raise Unavailable(
-                "hardware was asked for, but no provider with credentials is in use; "
-                "`hybridsdk backends` says what each one lacks"
-            )
+    @contextmanager
+    def _step(
+        self,
+        key: str,
+        handles: Sequence["Scheduler"],
+        search: str | None = None,
+        repeatable: bool = False,
+    ) -> Iterator[Step]:
+        """A step within the current one, or else the first of a run."""
+        payer = self._payer()
+        assert payer is not None
+        with ExitStack() as stack:
+            if (outer := current_step(payer.journal)) is not None:
+                step = outer.child(key, _payers(handles))
+            else:
+                seed = handles[0].shared_seed
+                ledger = stack.enter_context(holding(payer, key, seed, repeatable))
+                step = Step(ledger, payers=_payers(handles))
+                # The rest of a resumed search then asks for the rows that its first try measured.
+                handles[0].shared_seed = ledger.shared_seed
+            if search is not None:
+                step = replace(step, search=f"{payer.owner}/{search}")
+            with entered(step), step.watched():
+                yield step
 
 
-def _any_journalled(routes: Routes) -> bool:
-    return any(isinstance(route, Route) and route.journalled for route in routes)
+def _payers(handles: Sequence[Scheduler]) -> dict[str, Payer]:
+    """Who pays each provider: the first of these schedulers that lists it."""
+    return {
+        provider_of(route.name): payer
+        for handle in reversed(handles)
+        if (payer := handle._payer()) is not None
+        for route in handle._routes.chosen()
+    }
 
 
-def _seeded(job: Job[AnyResult], draw: Callable[[], int]) -> Job[AnyResult]:
-    return job if job.seed is not None else job.replace(seed=draw())
+def _journal(layers: Sequence[Layer]) -> Journal:
+    return Journal(config.journal_path(layers))
 
 
 def _reattach(
-    identity: str, layers: tuple[Layer, ...], cache_bytes: int, journal: Journal | None
+    identity: str, layers: tuple[Layer, ...], cache_bytes: int, origin: tuple[Journal, str] | None
 ) -> Scheduler:
     scheduler = _handles.get(identity)
     if scheduler is None:
         scheduler = Scheduler.__new__(Scheduler)
         scheduler._attach(identity, layers, cache_bytes)
-        if journal is not None:
-            scheduler._open_account(journal)
+        scheduler._origin = origin
+        if origin is not None:
+            _paying.add(scheduler)
     return scheduler
 
 
-@functools.cache
-def _background(remote: bool) -> ThreadPoolExecutor:
-    # Remote jobs mostly wait, and must not hold up each other or local ones.
-    return ThreadPoolExecutor(MAX_QUEUED if remote else None, thread_name_prefix="hybridsdk-job")
-
-
-after_fork(_background.cache_clear)
+@atexit.register
+def _end_program() -> None:
+    # The program's workers may have paid on the default scheduler, though this process made none.
+    with suppress(HybridError, OSError):
+        program.expect(_journal(config.read_layers({})))
+    program.end(cleanly=not program.has_crashed())

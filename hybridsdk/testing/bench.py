@@ -2,23 +2,20 @@
 
 import os
 import uuid
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any, cast
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pytest
 
+from hybridsdk.algorithms.protocol import Algorithm, Batch
+from hybridsdk.algorithms.registry import register_algorithm
+from hybridsdk.backends.discovery import INTERFACES
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.backends.requests import GateRequest, Request
 from hybridsdk.jobs.base import AnyResult, Job, Result
-from hybridsdk.scheduler.batching import Batcher
-from hybridsdk.scheduler.digest import digest
-from hybridsdk.scheduler.dispatch import JournalledSender
-from hybridsdk.scheduler.journal import Journal
-from hybridsdk.scheduler.ledger import holding
-from hybridsdk.scheduler.routing import Route
-from hybridsdk.scheduler.runner import Sender
-from hybridsdk.scheduler.runs import Step
+from hybridsdk.journal.budget import Limit, Payer
+from hybridsdk.journal.fingerprint import fingerprint
 from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.testing.billing import require_priced, require_sound_billing
 
@@ -40,11 +37,10 @@ class Bench(Scheduler):
 
     def __init__(self, backend: Backend, settings: Mapping[str, Any], **overrides: Any) -> None:
         require_sound_billing(backend)
-        listed: dict[str, Any] = {backend.kind: backend}
+        listed: dict[str, Any] = {backend.kind: _Altered(backend, overrides)}
         super().__init__(**listed, **settings, hardware=False, cache_bytes=0)
         self.backend: Any = backend
-        self._settings, self._seen = settings, cast("Backend", _Altered(backend, overrides))
-        self._listed[backend.kind] = (Route(self._seen, 0),)
+        self._settings = settings
 
     def altered(self, **overrides: Any) -> "Bench":
         return Bench(self.backend, self._settings, **overrides)
@@ -58,48 +54,56 @@ class Bench(Scheduler):
 
     def send(self, request: Request) -> Any:
         """The answer to a request, which is compiled, split, paid for and checked as a job's is."""
-        probe, batcher, before = _Probe(self.backend.kind), Batcher(self._seen, 0), _state(request)
+        before = _state(request)
         try:
-            if (budget := self._budget_for(probe)) is None:
-                return _answer(Sender(probe, batcher), request)
-            with holding(budget, uuid.uuid4().hex) as ledger:
-                sender = JournalledSender(probe, batcher, budget, Step(ledger, "#0"))
-                return _answer(sender, request)
+            return self.run(_Probe(0, kind=self.backend.kind, request=request)).answer
         finally:
             require(_state(request) == before, "it changed the request, which is shared: copy it")
 
-    def _open_account(self, journal: Journal) -> None:
-        super()._open_account(journal)
-        assert self._budget is not None
-        self._budget = replace(self._budget, identity=_ACCOUNT)
+    def _payer(self) -> Payer | None:
+        if (payer := super()._payer()) is None:
+            return None
+
+        def limit(unit: str, provider: str) -> Limit:
+            return payer.limit(unit, provider)._replace(own=True)
+
+        return replace(payer, account=_ACCOUNT, limit=limit)
 
 
-class _Probe(Job[Result]):
-    """What the journal files a bare request under."""
+@dataclass(frozen=True, eq=False)
+class _Answer(Result):
+    answer: Any
+
+
+class _Probe(Job[_Answer]):
+    """A job of one bare request."""
 
     task = "conformance"
+    request: Request
 
-    def __init__(self, kind: str) -> None:
-        super().__init__(0, kind=kind)
+
+def _ask(probe: _Probe, capabilities: object) -> Algorithm[_Answer]:
+    (answer,) = yield Batch([probe.request])
+    return _Answer(answer)
+
+
+for _kind in INTERFACES:
+    register_algorithm(_Probe, _kind, _ask)
 
 
 class _Altered:
+    """A backend with some attributes replaced. It passes for one of the backend's own class."""
+
     def __init__(self, backend: Backend, overrides: Mapping[str, Any]) -> None:
         vars(self).update(overrides, _backend=backend)
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._backend, name)
-
-
-def _answer(sender: Sender[Any], request: Request) -> Any:
-    answers: list[Callable[[], Any]] = []
-    submissions = list(sender.batcher.split([request], answers, sender))
-    for submission in submissions:
-        require_priced(sender.estimate(submission.request))
-    sender.deliver(iter(submissions))
-    return answers[0]()
+    def __getattribute__(self, name: str) -> Any:
+        own = object.__getattribute__(self, "__dict__")
+        if name == "__dict__":
+            return own
+        return own[name] if name in own else getattr(own["_backend"], name)
 
 
 def _state(request: Request) -> str:
     # A template's key is cached, so it would not show a change to its circuit.
-    return digest((request, request.circuit if isinstance(request, GateRequest) else None))
+    return fingerprint((request, request.circuit if isinstance(request, GateRequest) else None))

@@ -11,7 +11,7 @@ from hybridsdk.backends.checks import checked, checked_amount, checked_status
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.backends.queue import Memo, Queue, Status
 from hybridsdk.errors import HybridError
-from hybridsdk.scheduler.digest import digest
+from hybridsdk.journal.fingerprint import fingerprint
 from hybridsdk.testing.bench import Bench, require
 from hybridsdk.testing.common import Suite
 
@@ -44,7 +44,7 @@ class QueueSuite(Suite):
             )
             again = checked(later, job.request, queue.fetch(job.id, job.request, job.memo))
             require(
-                digest(again) == digest(checked(later, job.request, job.answer)),
+                fingerprint(again) == fingerprint(checked(later, job.request, job.answer)),
                 "on a new instance, fetch() gave another answer: what it needs beside the request "
                 "belongs in the memo that prepare() returns",
             )

@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from hybridsdk import HybridError, Scheduler
 from hybridsdk.cli import app
+from hybridsdk.cli.jobs import maintenance
 from hybridsdk.plugin import Unavailable
-from hybridsdk.scheduler.upkeep import Upkeep
 from tests.scheduler.conftest import service  # noqa: F401
 from tests.scheduler.toys import kernel_job, wait_until
 
@@ -26,7 +26,7 @@ def listing(*fields):
 def provider(service, monkeypatch):  # noqa: F811
     """A provider that the command can open by name, as if it were an installed plugin."""
     monkeypatch.setattr(
-        "hybridsdk.scheduler.upkeep.open_listed",
+        "hybridsdk.scheduler.candidates.open_listed",
         lambda kind, name, layers: service.gate(name.partition(":")[2]),
     )
     return service
@@ -100,7 +100,7 @@ def test_cancelling_needs_jobs_that_exist(ids):
 def test_a_waiting_process_learns_of_a_cancellation(provider):
     provider.set("hold")
     future = Scheduler(gate=provider.gate(), timeout=30).submit(kernel_job(2))
-    wait_until(lambda: [entry.state for entry in Upkeep().read()[1]] == ["queued"])
+    wait_until(lambda: [entry.state for entry in maintenance().read()[1]] == ["queued"])
     assert listing("run_state") == [("active",)]
     assert "is active" in jobs("prune", "--run", "1", "--force", code=1).stderr
     jobs("cancel", "--all")

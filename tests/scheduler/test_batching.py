@@ -101,9 +101,10 @@ def test_a_job_without_a_seed_measures_afresh():
 
 
 def test_the_cache_is_bounded_and_drops_the_least_recently_used():
-    cache, seeds = RowCache(max_bytes=10 * 508), np.arange(30, dtype=np.uint64)
-    cache.put("circuit", seeds[:10], np.arange(10))
+    cache, seeds = RowCache(max_bytes=10 * 501), np.arange(30, dtype=np.uint64)
+    records = [bytes([row]) for row in range(30)]
+    cache.put("circuit", seeds[:10], records[:10])
     cache.get("circuit", seeds[:2])
-    cache.put("circuit", seeds[10:15], np.arange(10, 15))
-    assert cache.get("circuit", seeds) == {row: row for row in (0, 1, *range(7, 15))}
+    cache.put("circuit", seeds[10:15], records[10:15])
+    assert cache.get("circuit", seeds) == {row: records[row] for row in (0, 1, *range(7, 15))}
     assert cache.get("another", seeds) == {}

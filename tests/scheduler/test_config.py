@@ -118,7 +118,7 @@ def test_hardware_without_credentials_is_an_error_and_not_a_simulator():
 
 def test_limits_by_source_and_provider(own_file, local_file, monkeypatch):
     def allowed(provider, **arguments):
-        return limit(read_layers(arguments), "max_qpu_seconds", provider)[0]
+        return limit(read_layers(arguments), "qpu_seconds", provider).allowed
 
     assert allowed("ibm") == 60
     local_file.write_text("max_qpu_seconds = {ibm = 500, leap = 5}")

@@ -210,6 +210,8 @@ class _Remote:
     plugin, takes_target = "toy", True
 
     class Options(BackendOptions):
+        incidental = ("most",)
+
         folder: Path
         most: int = 5
         metered: bool = True

@@ -6,7 +6,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 
 from hybridsdk import HybridError, plugin
-from hybridsdk.scheduler import checks
+from hybridsdk.backends import checks
 from tests.testing.plugins import Gates
 
 CIRCUIT = QuantumCircuit(1, 1)

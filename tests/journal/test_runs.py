@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from hybridsdk import HybridError, QuboJob, Scheduler
-from hybridsdk.scheduler.upkeep import Upkeep
+from hybridsdk.cli.jobs import maintenance
 from tests.scheduler.toys import FORK, exit_code, kernel_job, wait_until
 
 
@@ -153,7 +153,7 @@ def test_a_script_that_dies_while_predicting_does_not_pay_for_its_fit_again(serv
     service.faults["status"] = [None] * 3 + [KeyboardInterrupt()]
     with pytest.raises(KeyboardInterrupt):
         script()
-    assert Upkeep().prune() == []
+    assert maintenance().prune() == []
     assert script() == ["replayed", "replayed"]
     assert len(service.jobs) == 6
     assert script() == ["measured", "measured"]
@@ -204,7 +204,7 @@ def test_ctrl_c_ends_a_script_whose_jobs_wait_in_the_background(service):
 
     service.set("hold")
     assert exit_code(script) == 0
-    assert Upkeep().read()[0] == {1: "unfinished"}
+    assert maintenance().read()[0] == {1: "unfinished"}
 
 
 def _measure(service):
@@ -236,7 +236,7 @@ def test_a_child_forked_inside_a_block_has_runs_of_its_own(service):
     scheduler = Scheduler(gate=service.gate())
     with scheduler.resumable(list):
         assert exit_code(lambda: scheduler.run(kernel_job())) == 0
-        assert Upkeep().read()[0] == {1: "active", 2: "finished"}
+        assert maintenance().read()[0] == {1: "active", 2: "finished"}
 
 
 def test_interrupted_run_all_says_what_is_queued_and_resumes_on_the_same_scheduler(service, capfd):

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from hybridsdk import BudgetExceeded, HybridError, QuboJob, Scheduler
+from hybridsdk.cli.jobs import maintenance
 from hybridsdk.jobs.usage import Stage, Usage
 from hybridsdk.plugin import Billing, Unavailable
-from hybridsdk.scheduler.upkeep import Upkeep
 from tests.scheduler.toys import FORK, Sampler, exit_code, kernel_job
 
 
@@ -38,7 +38,7 @@ def test_spending_adds_up_over_jobs_and_survives_pruning(service):
     scheduler = Scheduler(gate=service.gate(), max_qpu_seconds=7)
     scheduler.run(kernel_job())
     scheduler.run(kernel_job())
-    assert len(Upkeep().prune()) == 2
+    assert len(maintenance().prune()) == 2
     with pytest.raises(BudgetExceeded, match="allows 7, of which 6 is spent"):
         scheduler.run(kernel_job())
     scheduler.run(kernel_job(2))

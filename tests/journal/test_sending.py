@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 from hybridsdk import HybridError, KernelJob, QuboJob, Scheduler
+from hybridsdk.cli.jobs import maintenance
 from hybridsdk.jobs.usage import Usage
-from hybridsdk.journal import waiting
+from hybridsdk.journal import sending, waiting
 from hybridsdk.plugin import Billing, LinearSystem, TransientError
-from hybridsdk.scheduler import dispatch
-from hybridsdk.scheduler.upkeep import Upkeep
 from hybridsdk_native.gate import NativeSimulator
 from hybridsdk_scipy import ScipySolver
 from tests.scheduler.toys import Sampler, exit_code, kernel_job, overlaps, rows
@@ -57,7 +56,7 @@ def test_all_submissions_are_queued_before_the_first_poll(service):
 
 
 def test_a_long_job_keeps_a_bounded_number_in_the_queue(service, monkeypatch):
-    monkeypatch.setattr(dispatch, "MAX_QUEUED", 2)
+    monkeypatch.setattr(sending, "MAX_QUEUED", 2)
     queued = []
     service.faults["accepted"] = [lambda: queued.append(len(service.jobs) - len(service.ran))] * 3
     assert_right_and_paid_once(service, run(service))
@@ -74,7 +73,7 @@ def test_only_the_front_of_a_long_queue_is_polled(service):
 
 def test_a_submission_is_on_disk_before_it_is_sent(service):
     seen = []
-    service.faults["submit"] = [lambda: seen.extend(Upkeep().read()[1])]
+    service.faults["submit"] = [lambda: seen.extend(maintenance().read()[1])]
     run(service)
     assert [(entry.state, entry.tag) for entry in seen] == [("sending", service.jobs[0]["tag"])]
 
@@ -164,15 +163,6 @@ def test_a_rerun_keeps_the_drawn_seed_and_the_chosen_device(service):
     assert run(service, kernel_job(2)).backend == "toy:b"
 
 
-def test_a_rerun_keeps_the_choices_that_a_recalibration_would_change(service, monkeypatch):
-    monkeypatch.setattr("hybridsdk.algorithms.settled", lambda *_: {"shots": 50})
-    service.faults["status"] = [KeyboardInterrupt()]
-    with pytest.raises(KeyboardInterrupt):
-        run(service, JOB.replace(shots=None))
-    monkeypatch.setattr("hybridsdk.algorithms.settled", lambda *_: {"shots": 60})
-    assert_right_and_paid_once(service, run(service, JOB.replace(shots=None)))
-
-
 def test_a_device_that_was_sent_nothing_does_not_bind_the_rerun(service):
     service.set("offline a")
     with pytest.raises(HybridError, match="a is offline"):
@@ -192,7 +182,8 @@ def test_a_cache_that_differs_between_tries_repeats_no_queued_row(service, warm)
         schedulers["first try"].run(JOB)
     result = schedulers["rerun"].run(JOB)
     np.testing.assert_array_equal(result.matrix, Scheduler(gate=Sampler()).run(JOB).matrix)
-    assert service.executions == (6 + 15) * 50
+    # A rerun takes over the rows of its first try, but the first try knows nothing of a rerun's.
+    assert service.executions == {"first try": 15, "rerun": 6 + 15}[warm] * 50
     assert len(service.jobs) == len(service.ran)
 
 

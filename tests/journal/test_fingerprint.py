@@ -18,9 +18,8 @@ from sklearn.model_selection import KFold
 from sklearn.svm import SVC
 
 from hybridsdk import KernelJob, PauliMap, QuboJob
+from hybridsdk.journal.fingerprint import fingerprint, request_fingerprint
 from hybridsdk.plugin import Minimization, QuboRequest, SampleRequest, Template
-from hybridsdk.scheduler.digest import digest
-from hybridsdk.scheduler.sketch import sketch
 
 
 class Knot:
@@ -52,37 +51,41 @@ def distinct_values():
     ]
 
 
-def test_different_values_have_different_digests():
+def test_different_values_have_different_fingerprints():
     values = distinct_values()
-    for first, second in itertools.combinations(zip(map(digest, values), values, strict=True), 2):
+    for first, second in itertools.combinations(
+        zip(map(fingerprint, values), values, strict=True), 2
+    ):
         assert first[0] != second[0], (first[1], second[1])
 
 
 def test_form_does_not_matter():
     X = np.arange(6.0).reshape(3, 2)
-    assert digest((np.asfortranarray(X), np.int64(1))) == digest([X, 1])
-    assert digest({"a": 1, "b": zz_feature_map(2)}) == digest(
+    assert fingerprint((np.asfortranarray(X), np.int64(1))) == fingerprint([X, 1])
+    assert fingerprint({"a": 1, "b": zz_feature_map(2)}) == fingerprint(
         {"b": Template(zz_feature_map(2)), "a": 1}
     )
-    assert digest(SVC().fit(X, [0, 1, 0])) == digest(SVC())
+    assert fingerprint(SVC().fit(X, [0, 1, 0])) == fingerprint(SVC())
 
 
-def test_another_process_gets_the_same_digests(pytestconfig):
-    script = "from tests.scheduler.test_digest import *; print(*map(digest, distinct_values()))"
+def test_another_process_gets_the_same_fingerprints(pytestconfig):
+    script = (
+        "from tests.journal.test_fingerprint import *; print(*map(fingerprint, distinct_values()))"
+    )
     environment = os.environ | {"PYTHONHASHSEED": "7", "PYTHONPATH": str(pytestconfig.rootpath)}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    assert output.split() == list(map(digest, distinct_values()))
+    assert output.split() == list(map(fingerprint, distinct_values()))
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
-def test_a_sketch_ignores_rounding_and_nothing_else(form):
+def test_a_requests_fingerprint_ignores_rounding_and_nothing_else(form):
     random = np.random.default_rng(0)
     Q = random.normal(size=(170, 170))
     request = QuboRequest(form(Q), reads=10, seed=1)
-    original = sketch(request)
+    original = request_fingerprint(request)
 
     def matches(**changes):
-        return original.matches(sketch(replace(request, **changes)))
+        return original.matches(request_fingerprint(replace(request, **changes)))
 
     for i, j in random.integers(170, size=(20, 2)):
         assert matches(matrix=form(Q * (1 + 1e-13 * random.normal(size=Q.shape))))
@@ -104,10 +107,10 @@ def sampled(scale=0.3, angle=0.7, phase=0.2, wire=0, value=1.0, **changes):
     circuit.append(UnitaryGate(np.diag([1, np.exp(1j * phase)])), [1])
     circuit.measure_all()
     request = SampleRequest(Template(circuit), np.array([[value]]), 5, np.ones(1, np.uint64))
-    return sketch(replace(request, **changes))
+    return request_fingerprint(replace(request, **changes))
 
 
-def test_a_sketch_reads_the_numbers_in_a_circuit():
+def test_a_requests_fingerprint_reads_the_numbers_in_a_circuit():
     for name, value in {"scale": 0.3, "angle": 0.7, "phase": 0.2, "value": 1.0}.items():
         assert sampled().matches(sampled(**{name: value + 1e-14})), name
         assert not sampled().matches(sampled(**{name: value + 1e-6})), name
@@ -117,9 +120,9 @@ def test_a_sketch_reads_the_numbers_in_a_circuit():
     assert not sampled().matches(sampled(shots=6))
 
 
-def test_a_sketch_tells_closures_apart():
+def test_a_requests_fingerprint_tells_closures_apart():
     def problem(centre):
-        return sketch(Minimization(lambda x: (x[0] - centre) ** 2, [0.0], seed=0))
+        return request_fingerprint(Minimization(lambda x: (x[0] - centre) ** 2, [0.0], seed=0))
 
     assert problem(1.0).matches(problem(1.0))
     assert not problem(1.0).matches(problem(2.0))

@@ -1,0 +1,55 @@
+"""A request cut to a backend's limits: what it costs, and how a backend is asked for its answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from hybridsdk.backends.checks import blaming, checked, checked_amount
+from hybridsdk.backends.interfaces import Backend
+from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest, Shortcut, StateRequest
+from hybridsdk.jobs.base import Job, Receipt
+from hybridsdk.jobs.usage import Stage
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One call to a backend, or one remote job."""
+
+    request: Request
+    compiled: Request
+    """The request in the backend's own gates."""
+    estimate: Stage
+    accept: Callable[[Any, float], None]
+    """Takes the answer and the time at which it was measured. Answers may come in any order."""
+
+
+Deliver: TypeAlias = Callable[[Submission, Any, Receipt | None], None]
+
+
+def price(task: str, backend: Backend, request: Request) -> Stage:
+    """The estimated use of one submission."""
+    with blaming(backend):
+        billing = backend.billing
+        executions, seconds = 0, 0.0
+        if not isinstance(request, Job):  # A classical solver is asked for the job itself.
+            executions, seconds = request.executions, backend.qpu_seconds(request)
+    circuits = len(request.values) if isinstance(request, SampleRequest) else 0
+    seconds = checked_amount(backend, "estimate of QPU time", seconds)
+    cost = checked_amount(backend, "price", billing.cost(executions, seconds, max(circuits, 1)))
+    metered = bool(billing.metered)
+    return Stage(task, backend.name, 1, executions, seconds, cost, metered, circuits=circuits)
+
+
+def answer_of(backend: Any, request: Request) -> Any:
+    """A backend's answer to a compiled request, once it is checked."""
+    with blaming(backend):
+        match request:
+            case StateRequest():
+                answer = backend.states(request)
+            case SampleRequest() | QuboRequest():
+                answer = backend.sample(request)
+            case Shortcut():
+                answer = backend.run(request)
+            case _:
+                answer = backend.solve(request)
+    return checked(backend, request, answer)

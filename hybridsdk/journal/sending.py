@@ -1,0 +1,169 @@
+"""Sends submissions that are paid for or remote: journalled first, and never sent twice."""
+
+import contextlib
+import itertools
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hybridsdk.backends.interfaces import Backend
+from hybridsdk.backends.queue import Status
+from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest
+from hybridsdk.backends.submissions import Deliver, Submission, answer_of
+from hybridsdk.errors import HybridError, Unavailable, Unsuitable
+from hybridsdk.jobs.usage import Stage
+from hybridsdk.journal.budget import Payer
+from hybridsdk.journal.entries import Entry, listed
+from hybridsdk.journal.fingerprint import request_fingerprint
+from hybridsdk.journal.remote import Remote
+from hybridsdk.journal.runs import Step
+
+MAX_QUEUED = 100
+"""The most submissions of one job that wait in a provider's queue at a time."""
+_LATE_CHARGE_SECONDS = 24 * 3600
+
+
+class JournalledSender:
+    """Sends what a job's run does not already hold, and waits for all of it together."""
+
+    def __init__(self, backend: Backend, route: str, payer: Payer, step: Step) -> None:
+        self._backend, self._route, self._payer = backend, route, payer
+        self._step, self._ledger, self._journal = step, step.ledger, payer.journal
+        self._remote = Remote(backend, payer.timeout, payer.journal.save, step.ledger.sleep)
+        self._entries: list[Entry] = []
+        self._inherited: set[Entry] = set()
+
+    def read_late_charges(self) -> None:
+        """Before the budget is checked, learn what earlier jobs really cost."""
+        with self._journal.transaction() as db:
+            late = db.estimated_entries(self._route, time.time() - _LATE_CHARGE_SECONDS)
+        self._remote.read_charges(late)
+
+    @property
+    def used(self) -> list[Stage]:
+        return [self._used(entry) for entry in self._entries if entry.state == "done"]
+
+    def sent_before(self) -> list[Entry]:
+        """What an earlier try of the run sent to this backend, and no request has yet claimed."""
+        return [entry for entry in self._ledger.unclaimed() if entry.route == self._route]
+
+    def match(self, request: Request) -> Entry | None:
+        if not self.sent_before():
+            return None
+        return self._ledger.match(self._route, self._step.path, request_fingerprint(request))
+
+    def send(self, submissions: Iterator[Submission], deliver: Deliver) -> None:
+        waiting: dict[Entry, Submission] = {}
+        while True:
+            room, sent = MAX_QUEUED - len(waiting), len(self._entries)
+            try:
+                for submission in itertools.islice(submissions, room):
+                    room -= 1
+                    entry, answer = self._begin(submission)
+                    if entry.state == "done":
+                        deliver(submission, answer, entry.receipt)
+                    else:
+                        waiting[entry] = submission
+            finally:
+                if waiting and len(self._entries) > sent:
+                    self._remote.flush()
+            if waiting:
+                requests = {entry: submission.compiled for entry, submission in waiting.items()}
+                for entry, answer in self._remote.wait(requests):
+                    deliver(waiting.pop(entry), answer, entry.receipt)
+            elif room:
+                return
+
+    def finish(self, succeeded: bool) -> None:
+        if not succeeded:
+            self._ledger.give_back(self._entries)
+            return
+        self._remote.read_charges(self._entries)
+        if stale := [entry for entry in self.sent_before() if entry.step == self._step.path]:
+            self._ledger.drop(stale)
+            facts = [listed(stale)]
+            with contextlib.suppress(HybridError):  # The result is good all the same.
+                facts = self._remote.abandon(stale)
+            message = f"this rerun asks for other work than its first try: {'; '.join(facts)}"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+    def _begin(self, submission: Submission) -> tuple[Entry, Any]:
+        """A submission's entry, which is queued or done, and its answer if it is done."""
+        self._ledger.sleep(0)
+        request, identity = submission.compiled, request_fingerprint(submission.request)
+        sampled = isinstance(request, SampleRequest | QuboRequest)
+        queued = sampled and self._backend.queue is not None
+        if (earlier := self._ledger.claim(self._route, self._step.path, identity)) is not None:
+            self._take(earlier)
+            self._inherited.add(earlier)
+            if earlier.state == "done":
+                with self._journal.transaction() as db:
+                    return earlier, db.answer(earlier)
+            if queued and self._is_alive(earlier):
+                return earlier, None
+            if earlier.pending:
+                self._remote.end(earlier, Status("failed", "no answer came"), free=queued)
+
+        estimate = submission.estimate
+        entry = Entry(
+            kind=self._backend.kind,
+            backend=self._backend.name,
+            memo=self._remote.prepare(request, self._time_cap(estimate)) if queued else {},
+            run=self._ledger.run,
+            step=self._step.path,
+            task=estimate.task,
+            route=self._route,
+            request=identity,
+            seeds=request.seeds if isinstance(request, SampleRequest) else np.empty(0, np.uint64),
+            circuits=estimate.circuits,
+            executions=int(estimate.executions),
+            qpu_seconds=estimate.qpu_seconds,
+            cost=estimate.cost,
+            estimated=queued,
+        )
+        with self._journal.transaction() as db:
+            if estimate.metered:
+                self._payer.charge(db, entry)
+            db.save(entry)
+        self._ledger.entries.append(entry)
+        self._take(entry)
+        if not queued:
+            return entry, self._ask_directly(entry, request)
+        self._remote.submit(entry, request)
+        return entry, None
+
+    def _take(self, entry: Entry) -> None:
+        self._entries.append(entry)
+        self._ledger.taken.add(entry)
+
+    def _is_alive(self, entry: Entry) -> bool:
+        """Whether an earlier try's submission reached the queue, and has not failed since."""
+        if entry.job_id is None and not self._remote.locate(entry):
+            return False
+        return self._remote.status(entry).state not in ("failed", "cancelled")
+
+    def _time_cap(self, estimate: Stage) -> float | None:
+        if not estimate.metered:
+            return None
+        with self._journal.transaction() as db:
+            return self._payer.time_cap(db, estimate, self._backend.billing.price_per_second)
+
+    def _ask_directly(self, entry: Entry, request: Request) -> Any:
+        try:
+            answer = answer_of(self._backend, request)
+        except BaseException as error:
+            refused = isinstance(error, Unavailable | Unsuitable)
+            self._remote.end(entry, Status("failed", type(error).__name__), free=refused)
+            raise
+        self._remote.end(entry, Status("done"), answer)
+        return answer
+
+    def _used(self, entry: Entry) -> Stage:
+        if entry not in self._inherited:
+            return entry.used
+        label = f"{entry.label}, finished {entry.receipt.finished:%Y-%m-%d %H:%M %Z}"
+        return replace(entry.used, replayed=(label,))

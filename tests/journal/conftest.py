@@ -1,0 +1,1 @@
+from tests.scheduler.conftest import service  # noqa: F401
