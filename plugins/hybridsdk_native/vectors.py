@@ -1,4 +1,4 @@
-"""Vectors of 16 floats or 64 integers for compiled code.
+"""Vectors of 16 or 32 floats, or of 64 integers, for compiled code.
 
 LLVM maps them onto the processor's own registers, whatever their width. Its loop vectoriser cannot
 find the first flip to accept, and on rows this short it spends longer on overlap checks than on
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from hybridsdk.plugin import jit
 
 LANES = 16
+WIDE_LANES = 32
 INTEGER_LANES = 64
 _MASK = ir.VectorType(ir.IntType(1), LANES)
 
@@ -28,10 +29,10 @@ lower_builtin: Callable[..., Callable[[Any], Any]] = extending.lower_builtin
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, float_lanes: int = LANES) -> None:
         self.dtype = dtype
-        self.lanes = INTEGER_LANES if isinstance(dtype, types.Integer) else LANES
-        super().__init__(f"Vector({dtype})")
+        self.lanes = INTEGER_LANES if isinstance(dtype, types.Integer) else float_lanes
+        super().__init__(f"Vector({dtype}, {self.lanes})")
 
 
 @register_model(Vector)
@@ -72,22 +73,30 @@ _define(operator.and_, "and_")
 _define(operator.xor, "xor")
 
 
-def _address(context: Any, builder: Any, array: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, array: Any, vector: Vector, values: Any) -> Any:
     data = context.make_array(array)(context, builder, values[0]).data
-    pointer = context.get_value_type(Vector(array.dtype)).as_pointer()
+    pointer = context.get_value_type(vector).as_pointer()
     return builder.bitcast(builder.gep(data, [values[1]]), pointer)
+
+
+def _loading(array: Any, vector: Vector) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _address(context, builder, array, vector, values)
+        return builder.load(address, align=1, typ=context.get_value_type(vector))
+
+    return vector(array, types.intp), generate
 
 
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
     """The vector at `array.flat[start]` of a contiguous array. Bounds are not checked."""
-    vector = Vector(array.dtype)
+    return _loading(array, Vector(array.dtype))
 
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = _address(context, builder, array, values)
-        return builder.load(address, align=1, typ=context.get_value_type(vector))
 
-    return vector(array, types.intp), generate
+@intrinsic
+def load_wide(_: Any, array: Any, start: Any) -> Any:
+    """As `load`, for `WIDE_LANES` floats."""
+    return _loading(array, Vector(array.dtype, WIDE_LANES))
 
 
 @intrinsic
@@ -95,9 +104,35 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     """The reverse of `load`."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, values), align=1)
+        builder.store(values[2], _address(context, builder, array, vector, values), align=1)
 
-    return types.none(array, types.intp, Vector(array.dtype)), generate
+    return types.none(array, types.intp, Vector(array.dtype, vector.lanes)), generate
+
+
+@intrinsic
+def spread_wide(_: Any, number: Any) -> Any:
+    """A float in each of `WIDE_LANES` lanes."""
+    vector = Vector(types.float64, WIDE_LANES)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return _spread(context, builder, values[0], types.float64, vector)
+
+    return vector(types.float64), generate
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of a vector of floats, by adding its halves until one lane is left."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        sums, places = values[0], list(range(vector.lanes))
+        while half := sums.type.count // 2:
+            mask: Any = ir.VectorType(cgutils.int32_t, half)
+            halves = places[:half], places[half : 2 * half]
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, mask(one)) for one in halves))
+        return builder.extract_element(sums, cgutils.int32_t(0))
+
+    return vector.dtype(vector), generate
 
 
 @intrinsic

@@ -17,6 +17,7 @@ from hybridsdk_native.gate.tensors.sampling import Sampler
 Contraction = TypeVar("Contraction", Overlaps, Expectations, Sampler)
 
 _START_SECONDS = 3e-4  # what a tensor network takes before its first row
+_NARROW = 6  # up to this many qubits, no network repays working it out
 _MOST_SECONDS = 24 * 3600
 
 
@@ -41,7 +42,7 @@ class Methods:
         dense = np.inf
         if self._circuit.qubits <= state_qubits:
             dense = self.states.seconds(rows, 0 if kind is Sampler else pairs)
-        if dense < _START_SECONDS:
+        if dense < _START_SECONDS or self._circuit.qubits <= min(_NARROW, state_qubits):
             return self.states, dense
         if kind not in self._contractions:
             self._contractions[kind] = kind.of(self._circuit)

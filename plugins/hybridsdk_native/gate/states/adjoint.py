@@ -10,10 +10,11 @@ import numpy as np
 from numpy import uintp
 
 from hybridsdk.plugin import Complexes, Floats, jit
-from hybridsdk_native.gate.lanes import LANES, add_product, load, spread, subtract_product, total
 from hybridsdk_native.gate.states import passes
 from hybridsdk_native.gate.states.passes import get, put
 from hybridsdk_native.gate.states.program import DIAGONAL, LAYER, PERMUTATION, Program
+from hybridsdk_native.vectors import WIDE_LANES as LANES
+from hybridsdk_native.vectors import load_wide, spread_wide, total
 
 
 @jit
@@ -113,20 +114,17 @@ def _torque(
             along += (a * c.conjugate()).imag - (b * d.conjugate()).imag
             across += a * d.conjugate() - b.conjugate() * c
     else:
-        z = x = y = spread(0.0)
+        z = x = y = spread_wide(0.0)
         for pair in range(0, length // 2, LANES):
             low = 2 * pair - (pair & stride - 1)
             high = low + stride
-            ar, ai = load(state, low), load(state, size + low)
-            br, bi = load(state, high), load(state, size + high)
-            cr, ci = load(costate, low), load(costate, size + low)
-            dr, di = load(costate, high), load(costate, size + high)
-            z = subtract_product(add_product(z, ai, cr), ar, ci)
-            z = add_product(subtract_product(z, bi, dr), br, di)
-            x = add_product(add_product(x, ar, dr), ai, di)
-            x = subtract_product(subtract_product(x, br, cr), bi, ci)
-            y = subtract_product(add_product(y, ai, dr), ar, di)
-            y = add_product(subtract_product(y, br, ci), bi, cr)
+            ar, ai = load_wide(state, low), load_wide(state, size + low)
+            br, bi = load_wide(state, high), load_wide(state, size + high)
+            cr, ci = load_wide(costate, low), load_wide(costate, size + low)
+            dr, di = load_wide(costate, high), load_wide(costate, size + high)
+            z = z + ai * cr - ar * ci - bi * dr + br * di
+            x = x + ar * dr + ai * di - br * cr - bi * ci
+            y = y + ai * dr - ar * di - br * ci + bi * cr
         along, across = total(z), complex(total(x), total(y))
     torques[qubit, 0], torques[qubit, 1] = complex(0, along), across
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from hybridsdk.plugin import Floats, spans
 from hybridsdk_native.gate.gates import Unrolled
-from hybridsdk_native.gate.lanes import LANES
 from hybridsdk_native.gate.tensors import rows
 from hybridsdk_native.gate.tensors.graph import Graph, Node, differentiate
 from hybridsdk_native.gate.tensors.network import Factor, Leaf, Network
 from hybridsdk_native.gate.tensors.ordering import Order, best_order
 from hybridsdk_native.gate.tensors.phases import with_phases
 from hybridsdk_native.gate.tensors.rows import RowTensors, Turns, by_row, by_vector
+from hybridsdk_native.vectors import WIDE_LANES as LANES
 
 # X, Y and Z are the real parts of these sums over a density matrix whose low bit is the bra's.
 _PAULIS = np.array([[0, 0, 2, 0], [0, 0, -2j, 0], [1, 0, 0, -1]])

@@ -5,15 +5,8 @@ from numpy import uintp
 from numpy.typing import NDArray
 
 from hybridsdk.plugin import Floats, Indices, jit
-from hybridsdk_native.gate.lanes import (
-    LANES,
-    add_product,
-    load,
-    spread,
-    store,
-    subtract_product,
-    total,
-)
+from hybridsdk_native.vectors import WIDE_LANES as LANES
+from hybridsdk_native.vectors import load_wide, spread_wide, store, total
 
 SCALAR_LEFT, SCALAR_OUT, ADDS, CONJUGATES = 1, 2, 4, 8
 
@@ -44,19 +37,22 @@ def repeat(
             out, left, right, at = steps[step, 0], steps[step, 1], steps[step, 2], steps[step, 3]
             terms, flags = steps[step, 5], steps[step, 6]
             for _ in range(steps[step, 4]):
-                real = imag = spread(0.0)
+                real = imag = spread_wide(0.0)
                 for _ in range(terms):
                     a, b = left + offsets[uintp(at)], right + offsets[uintp(at + 1)]
                     at += 2
                     if flags & SCALAR_LEFT:
-                        a_real, a_imag = spread(memory[uintp(a)]), spread(memory[uintp(a + 1)])
+                        a_real, a_imag = (
+                            spread_wide(memory[uintp(a)]),
+                            spread_wide(memory[uintp(a + 1)]),
+                        )
                     else:
-                        a_real, a_imag = load(memory, a), load(memory, a + LANES)
-                    b_real, b_imag = load(memory, b), load(memory, b + LANES)
-                    real = subtract_product(add_product(real, a_real, b_real), a_imag, b_imag)
-                    imag = add_product(add_product(imag, a_real, b_imag), a_imag, b_real)
+                        a_real, a_imag = load_wide(memory, a), load_wide(memory, a + LANES)
+                    b_real, b_imag = load_wide(memory, b), load_wide(memory, b + LANES)
+                    real = real + a_real * b_real - a_imag * b_imag
+                    imag = imag + a_real * b_imag + a_imag * b_real
                 if flags & CONJUGATES:
-                    imag = subtract_product(spread(0.0), imag, spread(1.0))
+                    imag = imag * -1.0
                 if flags & SCALAR_OUT:
                     if not flags & ADDS:
                         memory[uintp(out)] = memory[uintp(out + 1)] = 0.0
@@ -65,8 +61,8 @@ def repeat(
                     out += 2
                 else:
                     if flags & ADDS:
-                        real = add_product(load(memory, out), real, spread(1.0))
-                        imag = add_product(load(memory, out + LANES), imag, spread(1.0))
+                        real = real + load_wide(memory, out)
+                        imag = imag + load_wide(memory, out + LANES)
                     store(memory, out, real)
                     store(memory, out + LANES, imag)
                     out += 2 * LANES

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from hybridsdk.plugin import Floats, Indices
-from hybridsdk_native.gate.lanes import LANES
 from hybridsdk_native.gate.tensors import loops
 from hybridsdk_native.gate.tensors.graph import Node, Pattern, Step
+from hybridsdk_native.vectors import WIDE_LANES as LANES
 
 _LINE = 8  # doubles in a cache line
 _NOTHING = np.empty(0)
