@@ -1,6 +1,7 @@
 """Finds the user's credentials in IBM's own store, and the instance that they may be spent on."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,37 @@ from hybridsdk.plugin import Unavailable
 
 # The client would fix this path when it is imported.
 STORE = "~/.qiskit/qiskit-ibm.json"
-_FREE_PLANS = ("free", "trial")
+_FREE_PRICING = ("free", "trial")
+_PREPAID_PLANS = ("flex", "premium", "on-prem")
 _HOW = (
     "set QISKIT_IBM_TOKEN to an API key from https://quantum.cloud.ibm.com, or save one with "
     "qiskit_ibm_runtime.QiskitRuntimeService.save_account(token=...)"
 )
+
+
+@dataclass(frozen=True)
+class Instance:
+    """One of an account's instances, with its plan as IBM Cloud's catalogue describes it."""
+
+    crn: str
+    name: str
+    plan: str
+    pricing_type: str
+
+    @property
+    def free(self) -> bool:
+        return self.pricing_type in _FREE_PRICING
+
+    @property
+    def billed_by_use(self) -> bool:
+        """Whether a job adds to a bill. A plan that is not known is taken to do so."""
+        prepaid = self.pricing_type == "subscription" or self.plan.startswith(_PREPAID_PLANS)
+        return not (self.free or prepaid)
+
+    @property
+    def batch_lifetime(self) -> float:
+        """The seconds from a batch's first job until IBM fails those still in its queue."""
+        return 600 if self.free else 8 * 3600
 
 
 def require_credentials(name: str | None) -> None:
@@ -47,23 +74,21 @@ def load_account(name: str | None) -> Any:
     raise Unavailable(f"{missing}; {_HOW}")
 
 
-def choose_instance(instances: list[dict[str, Any]], wanted: str | None, region: str | None) -> str:
-    """The CRN of the instance that is wanted, or else of a free one: the same one every time."""
-    known = ", ".join(sorted(f"{one['name']} ({one['plan']} plan)" for one in instances)) or "none"
+def choose_instance(
+    listed: list[dict[str, Any]], wanted: str | None, region: str | None
+) -> Instance:
+    """The instance that is wanted, or else a free one: the same one every time."""
+    instances = [Instance(i["crn"], i["name"], i["plan"], i["pricing_type"]) for i in listed]
+    known = ", ".join(sorted(f"{one.name} ({one.plan} plan)" for one in instances)) or "none"
     if wanted in (None, "", "auto"):
-        crns = [
-            one["crn"]
-            for one in instances
-            if one["pricing_type"] in _FREE_PLANS and (region or "") in one["crn"]
-        ]
-        if crns:
-            return str(min(crns))
+        if free := [one for one in instances if one.free and (region or "") in one.crn]:
+            return min(free, key=lambda one: one.crn)
         problem = "no IBM instance is chosen, and none is on a free plan"
     else:
-        crns = [one["crn"] for one in instances if wanted in (one["crn"], one["name"])]
-        if len(crns) == 1:
-            return str(crns[0])
-        problem = f"{len(crns) or 'no'} IBM instances match {wanted!r}"
+        matches = [one for one in instances if wanted in (one.crn, one.name)]
+        if len(matches) == 1:
+            return matches[0]
+        problem = f"{len(matches) or 'no'} IBM instances match {wanted!r}"
     raise Unavailable(
         f"{problem}; set QISKIT_IBM_INSTANCE, or the option `instance`, to the name or CRN of one "
         f"to use (this key has: {known})"

@@ -1,37 +1,54 @@
 """The `ibm` backend."""
 
-import contextlib
 import functools
+import json
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.metadata import version
 from typing import Any
 
-from qiskit import QiskitError, QuantumCircuit
+from cachetools import LRUCache
+from qiskit import QuantumCircuit
 from qiskit.transpiler import Target
 
 from hybridsdk.plugin import (
     Billing,
     Bits,
+    BudgetExceeded,
+    ForkSafeLock,
     GateBackend,
     GateCapabilities,
     SampleRequest,
     Template,
     require_module,
+    submit_and_wait,
 )
-from hybridsdk_ibm import rehearsal
+from hybridsdk_ibm import rehearsal, sampler, usage
 from hybridsdk_ibm.account import require_credentials
 from hybridsdk_ibm.compiler import fit_circuit, require_fit
 from hybridsdk_ibm.options import IbmOptions
 from hybridsdk_ibm.queue import IbmQueue
 
-# IBM's rule of thumb. An execution is a pause of 250 microseconds and a circuit of up to 100.
-_SECONDS_A_JOB = 2.0
-_SECONDS_AN_EXECUTION = 0.00035
-_PAUSE = 0.00025
+_DESCRIBED = {"twirling", "randomizations", "dynamical_decoupling", "optimization_level"}
+_measuring = ForkSafeLock()
 
 
 class IbmBackend(GateBackend):
-    """`ibm` is the least busy device, `ibm:ibm_fez` a named one, `ibm:fake_fez` its rehearsal."""
+    """IBM Quantum's devices, and offline rehearsals of them.
+
+    Parameters
+    ----------
+    target : str, optional
+        A device such as ``"ibm_fez"``, or a snapshot to rehearse on, such as ``"fake_fez"``. By
+        default it is the least busy of the devices whose shots are cheapest.
+    **options
+        The fields of `IbmOptions`, which ``hybridsdk backends ibm`` lists.
+
+    Examples
+    --------
+    >>> IbmBackend("ibm_fez", twirling=True).name
+    'ibm:ibm_fez'
+    """
 
     plugin = "ibm"
     takes_target = True
@@ -47,25 +64,29 @@ class IbmBackend(GateBackend):
 
     @property
     def billing(self) -> Billing:
+        """IBM's rule of thumb, with a snapshot's own delay. `qpu_seconds` gives the estimate."""
+        delay = usage.rep_delay(self._device) if self._snapshot else usage.USUAL_REP_DELAY
         return Billing(
             metered=not self._snapshot,
-            seconds_per_submission=_SECONDS_A_JOB,
-            seconds_per_execution=_SECONDS_AN_EXECUTION,
+            seconds_per_submission=usage.SUB_JOB_SECONDS,
+            seconds_per_execution=delay + usage.LONG_CIRCUIT,
             price_per_second=self.options.price_per_second,
+            missing_price=self._missing_price,
         )
 
     @functools.cached_property
     def capabilities(self) -> GateCapabilities:
-        self.check()
-        snapshot = self._snapshot
-        target = rehearsal.snapshot_target(snapshot) if snapshot else self._remote.device.target
+        options, snapshot, target = self.options, self._snapshot, self._device.target
+        executions = options.max_executions
+        if options.twirling:  # it rounds a row's shots up, by less than one randomization's worth
+            executions -= executions // (options.randomizations + 1)
         return GateCapabilities(
             simulated=bool(snapshot),
             seeded=bool(snapshot),
             max_qubits=target.num_qubits,
             noisy=_is_noisy(target),
-            max_rows=self.options.max_rows,
-            max_executions=self.options.max_executions,
+            max_rows=options.max_rows,
+            max_executions=executions,
             target=target,
         )
 
@@ -74,8 +95,14 @@ class IbmBackend(GateBackend):
         return None if self._snapshot else self._remote
 
     def qpu_seconds(self, request: SampleRequest) -> float:
-        duration = self._duration(request.circuit)
-        return _SECONDS_A_JOB + request.executions * max(_SECONDS_AN_EXECUTION, _PAUSE + duration)
+        """IBM's formula, with this device's repetition delay and this circuit's length."""
+        executions = sampler.executions(request, self.options)
+        return usage.job_seconds(executions, self._execution_seconds(request))
+
+    def require_price(self) -> None:
+        """Raise `BudgetExceeded` if the instance bills by use and no price is set."""
+        if self._missing_price:
+            raise BudgetExceeded(self._missing_price)
 
     def compile(self, circuit: QuantumCircuit, qubits: Sequence[int] | None) -> QuantumCircuit:
         target = self.capabilities.target
@@ -88,7 +115,19 @@ class IbmBackend(GateBackend):
         request = self._compiled(request)
         if self._snapshot:
             return rehearsal.snapshot_simulator(self._snapshot).sample(request)
-        return self._remote.run(request)
+        measured: Bits = submit_and_wait(self, request)
+        return measured
+
+    def describe(self) -> dict[str, Any]:
+        """The calibration that circuits were fitted to, and how they are run."""
+        calibration = self._device.properties()
+        return {
+            "qiskit-ibm-runtime": version("qiskit-ibm-runtime"),
+            "rep_delay": usage.rep_delay(self._device),
+            "options": self.options.model_dump(include=_DESCRIBED),
+            "calibration": calibration
+            and json.loads(json.dumps(calibration.to_dict(), default=str)),
+        }
 
     def close(self) -> None:
         self._remote.close()
@@ -105,12 +144,38 @@ class IbmBackend(GateBackend):
     def _remote(self) -> IbmQueue:
         return IbmQueue(self)
 
-    def _duration(self, circuit: QuantumCircuit) -> float:
-        """In seconds; 0 if the circuit is not compiled, or the device gives no timings."""
-        if circuit.layout is not None:
-            with contextlib.suppress(QiskitError):
-                return float(circuit.estimate_duration(self.capabilities.target))
-        return 0.0
+    @property
+    def _device(self) -> Any:
+        if self._snapshot is None:
+            return self._remote.device
+        require_module("qiskit_ibm_runtime", "ibm")
+        return rehearsal.snapshot_device(self._snapshot)
+
+    @property
+    def _missing_price(self) -> str:
+        instance = self._remote.instance
+        if instance is None or not instance.billed_by_use or self.options.price_per_second:
+            return ""
+        return (
+            f"the IBM instance {instance.name!r} is on the {instance.plan} plan, which bills by "
+            "use; set the ibm option price_per_second to what a QPU second costs you"
+        )
+
+    @functools.cached_property
+    def _lengths(self) -> LRUCache[Template, float]:
+        return LRUCache(32)
+
+    def _execution_seconds(self, request: SampleRequest) -> float:
+        """One shot's time. Dynamical decoupling adds none, since it only fills idle time."""
+        device = self._device
+        with _measuring:
+            if request.template not in self._lengths:
+                compiled = self._compiled(request)
+                circuit = compiled.circuit
+                if self.options.twirling:
+                    circuit = sampler.twirled(compiled, self.options)
+                self._lengths[request.template] = usage.circuit_seconds(circuit, device.target)
+            return usage.rep_delay(device) + self._lengths[request.template]
 
     def _compiled(self, request: SampleRequest) -> SampleRequest:
         """The request, compiled if the caller has not done so."""

@@ -2,9 +2,10 @@
 
 Left alone, it sends a job again after a server error, waits for ever on a silent server, and
 reports an outage as a bad key or a missing device. It has no settings for any of this, so this
-module, and no other, reaches into it.
+module, and no other, reaches into it. pyproject.toml bounds the versions for that reason.
 """
 
+import hashlib
 import os
 import sys
 from collections.abc import Callable
@@ -15,10 +16,11 @@ from ibm_cloud_sdk_core import ApiException  # type: ignore[import-untyped]
 from qiskit_ibm_runtime import QiskitRuntimeService
 from requests.adapters import HTTPAdapter
 
-from hybridsdk.plugin import HybridError, TransientError, Unavailable
+from hybridsdk.plugin import HybridError, RateLimited, TransientError, Unavailable
 from hybridsdk_ibm.account import STORE, choose_instance, load_account
 from hybridsdk_ibm.errors import Refused
 from hybridsdk_ibm.options import IbmOptions
+from hybridsdk_ibm.pacing import MINUTE
 
 Output = TypeVar("Output")
 
@@ -40,6 +42,8 @@ class _Transport(HTTPAdapter):
         upload = request.method == "POST" and request.path_url.endswith("/jobs")
         settings["timeout"] = self._options.submit_timeout if upload else self._options.timeout
         response = super().send(request, *args, **settings)
+        if upload and response.status_code == 429:
+            raise RateLimited("HTTP 429: too many jobs in a minute", retry_after=MINUTE)
         if not response.ok:
             raise _Answered(response)
         return response
@@ -52,6 +56,10 @@ class Connection:
         self._options = options
         self._account = load_account(options.account)
         self._tokens: Any = None
+        # This tells one user's submissions from another's, and does not hold the key.
+        self.user = hashlib.sha256(
+            f"{self._account.url} {self._account.token}".encode()
+        ).hexdigest()
         self.service: Any = self.call("signing in", self._sign_in)
 
     def call(
@@ -62,6 +70,8 @@ class Connection:
         try:
             self._refresh_token()
             return work()
+        except RateLimited:
+            raise
         except Exception as error:
             kind, reason = _diagnose(error, handling, unknown)
         for secret in (self._account.token, getattr(self._tokens, "access_token", None)):
@@ -80,7 +90,7 @@ class Connection:
             or self._account.instance
             or os.environ.get("QISKIT_IBM_INSTANCE")
         )
-        crn = choose_instance(instances, wanted, self._account.region)
+        self.instance = choose_instance(instances, wanted, self._account.region)
         adopt = self._adopt
 
         class Service(QiskitRuntimeService):  # type: ignore[misc]
@@ -94,7 +104,7 @@ class Connection:
                 self._backends_info_per_instance[instance] = devices
                 return [(device["name"], device.get("class") == "mock") for device in devices]
 
-        return Service(filename=STORE, name=self._options.account, instance=crn)
+        return Service(filename=STORE, name=self._options.account, instance=self.instance.crn)
 
     def _adopt(self, api: Any) -> None:
         if self._tokens is None:

@@ -3,8 +3,6 @@
 import functools
 from typing import Any
 
-from qiskit.transpiler import Target
-
 from hybridsdk.plugin import ConfigurationError
 from hybridsdk_aer import DeviceNoise, Simulator
 
@@ -28,10 +26,11 @@ def snapshot_class(name: str) -> Any:
 
 
 @functools.cache
-def snapshot_target(name: str) -> Target:
-    return snapshot_class(name)().target
+def snapshot_device(name: str) -> Any:
+    """The client's fake backend of that name."""
+    return snapshot_class(name)()
 
 
 @functools.cache
 def snapshot_simulator(name: str) -> Simulator:
-    return Simulator(DeviceNoise(snapshot_target(name)))
+    return Simulator(DeviceNoise(snapshot_device(name).target))

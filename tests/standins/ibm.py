@@ -6,38 +6,44 @@
         Scheduler(gate="ibm").run(job)
         assert ibm.executions == ...
 
-`environment` is all that the unmodified client needs. The devices, from least to most busy:
+`environment` is all that IBM's client needs. The devices, from least to most busy:
 
     ibm_ideal    16 qubits, and it advertises and has no noise
     ibm_manila   5 qubits in a line, with that device's noise
     ibm_fez      156 qubits, with that device's noise
 
-Paths for faults and hooks are in `SUBMIT`, `POLL` and the like: `ibm.lose_reply(*SUBMIT)`.
+Any other snapshot of the client's serves by the same kind of name, such as `ibm_miami`. Paths for
+faults and hooks are in `SUBMIT`, `POLL` and the like: `ibm.lose_reply(*SUBMIT)`.
+
+Its rules come from these pages of IBM's documentation:
+
+    Workload usage           2 s a sub-job, and each shot's reset, circuit and repetition delay
+    Maximum execution time   a job is cancelled at its cap, and charged for the time until then
+    Job limits               10 million executions a job
+    Run jobs in a batch      the lifetime by plan, and a batch that idles for a minute queues again
+    Resource units           usage in RU, which may be pending, and time fields that will go
+    Allocation limits        a limit keeps jobs in the queue, and an allocation does not
+    REST API                 5 submissions a minute, 8 tags of 86 characters, 204 for no result
+
+While it runs, this process waits out the rate limit on `CLOCK`, at once. A process that is not
+forked from this one waits for real, so give its stand-in `submissions_per_minute=math.inf`.
 """
 
 import functools
-import json
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
+from unittest import mock
 from urllib.parse import parse_qs
 
 import jwt
 import numpy as np
-from ibm_quantum_schemas.common import CompressedTensorModel
 from ibm_quantum_schemas.executor import version_2_0 as schema
-from qiskit_ibm_runtime import fake_provider
-from qiskit_ibm_runtime.utils.backend_converter import convert_to_target
-from qiskit_ibm_runtime.utils.backend_decoder import (
-    configuration_from_server_data,
-    properties_from_server_data,
-)
 from qiskit_ibm_runtime.utils.utils import is_isa_circuit
 
-from hybridsdk.plugin import SampleRequest, Template
-from hybridsdk_aer import DeviceNoise, Simulator
+from tests.standins import ibm_devices
+from tests.standins.clock import CLOCK
 from tests.standins.server import Reply, StandIn, route
 
 TOKEN = "stand-in-api-key-5f1c0de7a9b3"
@@ -56,7 +62,8 @@ FETCH = "GET", f"{_API}/jobs/([^/]+)/results"
 CANCEL = "POST", f"{_API}/jobs/([^/]+)/cancel"
 METRICS = "GET", f"{_API}/jobs/([^/]+)/metrics"
 
-_SNAPSHOTS = {"ibm_ideal": "guadalupe", "ibm_manila": "manila", "ibm_fez": "fez"}
+# IBM fixes no rate. This one is not a sixtieth, so that nothing can rely on RUs being minutes.
+RU_PER_SECOND = 0.0154
 _ENDED = ("Completed", "Failed", "Cancelled")
 
 
@@ -75,23 +82,44 @@ class Job:
     program: object = field(repr=False)
     state: dict = field(default_factory=lambda: {"status": "Queued"})
     runs: int = 0
+    charged: float = 0.0
+    ended: float = math.inf
     result: str = field(default="", repr=False)
+    sub_job_executions: int = field(default=1_000_000, repr=False)
 
     @property
     def status(self):
         return self.state["status"]
 
-    @property
+    @functools.cached_property
     def circuits(self):
         return self.program.circuits.to_python()
 
     @property
     def executions(self):
-        return self.program.shots * sum(math.prod(_shape(item)) for item in self.program.items)
+        return sum(self._executions)
+
+    @functools.cached_property
+    def seconds(self):
+        """The QPU time that the whole job takes."""
+        shots = (ibm_devices.execution_seconds(self.device, circuit) for circuit in self.circuits)
+        sub_jobs = math.ceil(self.executions / self.sub_job_executions)
+        return 2 * sub_jobs + float(np.dot(self._executions, list(shots)))
 
     @property
-    def seconds(self):
-        return 2 + 0.00035 * self.executions
+    def _executions(self):
+        items = self.program.items
+        return [self.program.shots * math.prod(ibm_devices.shape(item)) for item in items]
+
+
+@dataclass
+class _BatchTimes:
+    lifetime: float
+    started: float = math.inf
+    last_job_ended: float = -math.inf
+
+    def expired(self, now):
+        return now > self.started + self.lifetime
 
 
 class IbmStandIn(StandIn):
@@ -99,29 +127,57 @@ class IbmStandIn(StandIn):
 
     def __init__(
         self,
-        devices=tuple(_SNAPSHOTS),
+        devices=("ibm_ideal", "ibm_manila", "ibm_fez"),
         instances=None,
         *,
         quota_seconds=100_000,
         max_executions=10_000_000,
         max_upload_bytes=300_000_000,
-        max_tags=5,
+        submissions_per_minute=5,
         seed=0,
     ):
         super().__init__()
         self.queue_lengths = {name: place for place, name in enumerate(devices)}
         self.instances = instances or {"open": "free"}
         self.quota_seconds, self.max_executions = quota_seconds, max_executions
-        self.max_upload_bytes, self.max_tags = max_upload_bytes, max_tags
+        self.max_upload_bytes = max_upload_bytes
+        self.submissions_per_minute = submissions_per_minute
+        self.quota_is_limit = True
+        """If not, the quota is only an allocation."""
+        self.time_fields = True
+        """Whether usage is still given in seconds, beside resource units."""
+        self.sub_job_executions = 1_000_000
+        """The size at which a job is divided, which IBM does not publish."""
+        self.queue_seconds = 0
+        """How long a job waits behind other users', unless its batch is active."""
+        self.pending_seconds = 0
+        """How long after a job ends its usage stays pending."""
         self.jobs: dict[str, Job] = {}
         """Every job that was accepted, in order."""
         self.batches: dict[str, bool] = {}
         """Whether each batch still takes jobs."""
+        self.rate_limited = 0
+        """How many submissions were refused for coming too fast."""
         self.token_seconds = 3600
         self.access_tokens = set()
         self._offline, self._held, self._doomed = set(), False, []
+        self._submitted, self._batch_times, self._busy_until = [], {}, {}
         self._random = np.random.default_rng(seed)
         self._worker = ThreadPoolExecutor(1)
+        self._shared_clock = [
+            mock.patch("hybridsdk_ibm.pacing.time", CLOCK),
+            mock.patch("hybridsdk.journal.waiting.wait_out", lambda pause, _: CLOCK.sleep(pause)),
+        ]
+
+    def __enter__(self):
+        for patch in self._shared_clock:
+            patch.start()
+        return super().__enter__()
+
+    def __exit__(self, *exception):
+        for patch in self._shared_clock:
+            patch.stop()
+        super().__exit__(*exception)
 
     @property
     def environment(self):
@@ -157,6 +213,10 @@ class IbmStandIn(StandIn):
     def fail_job(self, reason="the control system lost its calibration", *, after=0):
         """Let `after` more jobs run, then fail the next one without running it."""
         self._doomed += [None] * after + [reason]
+
+    def withhold_results(self, times=1):
+        """Answer requests for a result as if it were not there yet."""
+        self._fault(*FETCH, times, False, lambda: Reply(status=204))
 
     def set_online(self, device, online):
         """An offline device refuses new jobs, and keeps those that it has in its queue."""
@@ -216,7 +276,7 @@ class IbmStandIn(StandIn):
             {
                 "name": name,
                 "status": {"name": "offline" if name in self._offline else "online"},
-                "qubits": _snapshot(name)["configuration"]["n_qubits"],
+                "qubits": ibm_devices.description(name)["configuration"]["n_qubits"],
                 "queue_length": length,
             }
             for name, length in self.queue_lengths.items()
@@ -225,7 +285,7 @@ class IbmStandIn(StandIn):
 
     @route("GET", rf"{_API}/backends/(\w+)/(configuration|properties)")
     def _describe(self, request, device, part):
-        return _snapshot(device)[part]
+        return ibm_devices.description(device)[part]
 
     @route("GET", rf"{_API}/backends/(\w+)/status")
     def _device_status(self, request, device):
@@ -239,18 +299,24 @@ class IbmStandIn(StandIn):
 
     @route(*USAGE)
     def _usage(self, request):
-        used = sum(job.runs * job.seconds for job in self._own_jobs(request).values())
-        return {
-            "usage_limit_seconds": self.quota_seconds,
-            "usage_consumed_seconds": used,
-            "usage_limit_reached": used >= self.quota_seconds,
-        }
+        instance = request.headers["Service-CRN"]
+        seconds = {"consumed": self._used(instance), "allocation": self.quota_seconds}
+        if self.quota_is_limit:
+            seconds["limit"] = self.quota_seconds
+        usage = {f"usage_{name}_ru": value * RU_PER_SECOND for name, value in seconds.items()}
+        if self.time_fields:
+            usage |= {f"usage_{name}_seconds": value for name, value in seconds.items()}
+        return usage | {"usage_limit_reached": self._limit_reached(instance)}
 
     @route(*OPEN_BATCH)
     def _open_batch(self, request):
         if request.json()["mode"] != "batch":
             return self.error(400, "this plan has no sessions")
         self.batches[batch := f"batch{len(self.batches)}"] = True
+        free = request.headers["Service-CRN"] in [
+            crn(name) for name, pricing in self.instances.items() if pricing == "free"
+        ]
+        self._batch_times[batch] = _BatchTimes(600 if free else 8 * 3600)
         return {"id": batch}
 
     @route(*CLOSE_BATCH)
@@ -260,6 +326,11 @@ class IbmStandIn(StandIn):
 
     @route(*SUBMIT)
     def _submit(self, request):
+        now = CLOCK.monotonic()
+        if sum(now - then < 60 for then in self._submitted) >= self.submissions_per_minute:
+            self.rate_limited += 1
+            return self.error(429)
+        self._submitted.append(now)
         if len(request.body) > self.max_upload_bytes:
             return self.error(413)
         body = request.json()
@@ -271,13 +342,16 @@ class IbmStandIn(StandIn):
             batch=body.get("session_id"),
             cap=body.get("cost"),
             program=schema.ParamsModel.model_validate(body["params"]).quantum_program,
+            sub_job_executions=self.sub_job_executions,
         )
         if job.device in self._offline:
             return self.error(409, f"{job.device} is offline")
-        if job.batch and not self.batches[job.batch]:
+        if job.batch and (not self.batches[job.batch] or self._batch_times[job.batch].expired(now)):
             return self.error(400, "the session has been closed")
-        if len(job.tags) > self.max_tags:
-            return self.error(400, f"a job takes at most {self.max_tags} tags")
+        if len(job.tags) > 8 or any(len(tag) > 86 for tag in job.tags):
+            return self.error(400, "a job takes at most 8 tags of 86 characters")
+        if job.cap is not None and not (isinstance(job.cap, int) and 0 <= job.cap <= 10_800):
+            return self.error(400, "cost must be a whole number of seconds, up to 10800")
         self.jobs[job.id] = job
         self._dispatch()
         return {"id": job.id, "backend": job.device}
@@ -297,27 +371,42 @@ class IbmStandIn(StandIn):
 
     @route(*FETCH)
     def _fetch(self, request, job_id):
-        return self.jobs[job_id].result
+        return self.jobs[job_id].result or Reply(status=204)
 
     @route(*CANCEL)
     def _cancel(self, request, job_id):
         if self.jobs[job_id].status != "Queued":
             return self.error(409, "the job is not in a cancellable state")
         self.jobs[job_id].state = {"status": "Cancelled"}
+        self.jobs[job_id].ended = CLOCK.monotonic()
         return Reply(status=204)
 
     @route(*METRICS)
     def _metrics(self, request, job_id):
         job = self.jobs[job_id]
-        status = "complete" if job.status in _ENDED else "pending"
-        return {"usage": {"status": status, "qpu_charge_time_seconds": job.runs * job.seconds}}
+        complete = CLOCK.monotonic() >= job.ended + self.pending_seconds
+        seconds = job.charged if complete else job.charged / 2
+        amount = {"value": seconds * RU_PER_SECOND, "unit": "resource_units"}
+        usage = amount | {
+            "status": "complete" if complete else "pending",
+            "details": [amount | {"metric": {"id": "qpu", "value": seconds}}],
+        }
+        if self.time_fields:
+            usage["qpu_charge_time_seconds"] = seconds
+        return {"usage": usage}
+
+    def _used(self, instance):
+        return sum(job.charged for job in list(self.jobs.values()) if job.instance == instance)
+
+    def _limit_reached(self, instance):
+        return self.quota_is_limit and self._used(instance) >= self.quota_seconds
 
     def _own_jobs(self, request):
         instance = request.headers["Service-CRN"]
         return {job.id: job for job in self.jobs.values() if job.instance == instance}
 
     def _waits(self, job):
-        return self._held or job.device in self._offline
+        return self._held or job.device in self._offline or self._limit_reached(job.instance)
 
     def _dispatch(self):
         for job in list(self.jobs.values()):
@@ -330,56 +419,42 @@ class IbmStandIn(StandIn):
                 return
             job.state = {"status": "Running"}
         try:
-            state = self._verdict(job)
-            if state["status"] == "Completed":
-                job.result = self._execute(job)
-                job.runs += 1
+            state = self._run(job)
         except Exception as crash:
             self._crashes.append(crash)
             state = {"status": "Failed", "reason": repr(crash)}
         with self.lock:
-            job.state = state
+            job.state, job.ended = state, CLOCK.monotonic()
             self.lock.notify_all()
 
-    def _verdict(self, job):
+    def _run(self, job):
+        """The state that a job ends in. Its QPU time is booked on the device, and not awaited."""
+        if reason := self._fault_in(job):
+            return {"status": "Failed", "reason": reason}
+        batch = self._batch_times.get(job.batch, _BatchTimes(math.inf))
+        start = CLOCK.monotonic()
+        if start > batch.last_job_ended + 60:
+            start += self.queue_seconds
+        start = max(start, self._busy_until.get(job.device, start))
+        if batch.expired(start):
+            return {"status": "Failed", "reason": "the batch reached its maximum time to live"}
+        job.charged = min(job.seconds, job.cap or 10_800)
+        batch.started = min(batch.started, start)
+        batch.last_job_ended = self._busy_until[job.device] = start + job.charged
+        if job.charged < job.seconds:
+            return {"status": "Cancelled", "reason": "Ran too long", "reason_code": 1305}
+        job.result = ibm_devices.execute(job.device, job.program, self._random)
+        job.runs += 1
+        return {"status": "Completed"}
+
+    def _fault_in(self, job):
         """Like the service, it accepts a job that breaks a limit, and fails it later."""
         reason = self._doomed.pop(0) if self._doomed else None
         if job.executions > self.max_executions:
             reason = f"{job.executions} executions exceed the limit of {self.max_executions}"
         for circuit in job.circuits:
-            reason = reason or is_isa_circuit(circuit, _target(job.device))
-        if reason:
-            return {"status": "Failed", "reason": reason}
-        if job.cap and job.seconds > job.cap:
-            return {"status": "Cancelled", "reason": "Ran too long", "reason_code": 1305}
-        return {"status": "Completed"}
-
-    def _execute(self, job):
-        program, items = job.program, []
-        for circuit, item in zip(job.circuits, program.items, strict=True):
-            shape = _shape(item)
-            rows = math.prod(shape)
-            values = item.circuit_arguments.to_numpy().reshape(rows, circuit.num_parameters)
-            seeds = self._random.integers(2**63, size=rows, dtype=np.uint64)
-            request = SampleRequest(Template(circuit), values, program.shots, seeds)
-            bits = _simulator(job.device).sample(request).reshape(*shape, program.shots, -1)
-            results = {
-                register.name: CompressedTensorModel.from_numpy(
-                    bits[..., [circuit.find_bit(bit).index for bit in register]].astype(bool)
-                )
-                for register in circuit.cregs
-            }
-            items.append(schema.QuantumProgramResultItemModel(results=results, metadata={}))
-        return schema.QuantumProgramResultModel(
-            data=items,
-            metadata={"chunk_timing": []},
-            passthrough_data=program.passthrough_data,
-            semantic_role=program.semantic_role,
-        ).model_dump_json()
-
-
-def _shape(item):
-    return np.broadcast_shapes(tuple(item.shape), tuple(item.circuit_arguments.shape[:-1]))
+            reason = reason or is_isa_circuit(circuit, ibm_devices.target(job.device))
+        return reason
 
 
 def _summary(job):
@@ -391,33 +466,3 @@ def _summary(job):
         "session_id": job.batch,
         "state": job.state,
     }
-
-
-@functools.cache
-def _snapshot(device):
-    source = _SNAPSHOTS[device]
-    folder = Path(fake_provider.__file__).parent / "backends" / source
-    configuration = json.loads((folder / f"conf_{source}.json").read_text())
-    properties = json.loads((folder / f"props_{source}.json").read_text())
-    if device == "ibm_ideal":
-        for entries in properties["qubits"] + [gate["parameters"] for gate in properties["gates"]]:
-            entries[:] = [entry for entry in entries if entry["name"] not in ("T1", "T2")]
-            for entry in entries:
-                if "error" in entry["name"] or "prob_meas" in entry["name"]:
-                    entry["value"] = 0
-    named = {"backend_name": device}
-    return {"configuration": configuration | named, "properties": properties | named}
-
-
-@functools.cache
-def _target(device):
-    copy = json.loads(json.dumps(_snapshot(device)))  # the decoders change what they are given
-    return convert_to_target(
-        configuration_from_server_data(copy["configuration"]),
-        properties_from_server_data(copy["properties"]),
-    )
-
-
-@functools.cache
-def _simulator(device):
-    return Simulator(DeviceNoise(_target(device)))

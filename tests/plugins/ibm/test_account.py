@@ -57,7 +57,7 @@ def test_saved_accounts_serve_by_default_and_by_name(ibm, monkeypatch):
     save(json.dumps({"work": account | {"instance": "team"}, "own": account}))
     monkeypatch.delenv("QISKIT_IBM_TOKEN")
     IbmBackend().sample(request(flips()))
-    IbmBackend(account="work").sample(request(flips()))
+    IbmBackend(account="work", price_per_second=1.6).sample(request(flips()))
     assert [job.instance for job in ibm.jobs_run] == [crn("open"), crn("team")]
     with pytest.raises(Unavailable, match="no saved IBM account is named 'home'"):
         IbmBackend(account="home").check()
@@ -89,7 +89,7 @@ def test_a_paid_plan_is_never_taken_unasked(ibm, instance):
 def test_a_paid_plan_is_taken_when_it_is_named(ibm, monkeypatch, named):
     ibm.instances["team"] = "paygo"
     monkeypatch.setenv("QISKIT_IBM_INSTANCE", named)
-    IbmBackend().sample(request(flips()))
+    IbmBackend(price_per_second=1.6).sample(request(flips()))
     assert [job.instance for job in ibm.jobs_run] == [crn("team")]
     with pytest.raises(Unavailable, match="no IBM instances match 'tema'"):
         IbmBackend(instance="tema").sample(request(flips()))

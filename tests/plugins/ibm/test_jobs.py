@@ -51,7 +51,7 @@ def test_twenty_million_executions_are_priced_first_and_not_sent(ibm):
     scheduler, job = Scheduler(gate="ibm"), KernelJob("zz", X, shots=1024, **PLAIN)
     plan = scheduler.plan(job)
     assert (plan.executions, plan.submissions) == (19_900 * 1024, 3)
-    assert plan.qpu_seconds == pytest.approx(3 * 2 + 0.00035 * plan.executions)
+    assert plan.qpu_seconds == pytest.approx(0.00026 * plan.executions, rel=0.05)
     with pytest.raises(BudgetExceeded):
         scheduler.run(job)
     assert not ibm.jobs

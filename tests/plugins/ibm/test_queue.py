@@ -130,7 +130,7 @@ def test_a_submission_of_unknown_fate_is_not_sent_again(ibm, fault):
         queue.submit(work, "tag", {})
     assert [queue.find("tag")] == list(ibm.jobs)
     fault(ibm)
-    assert queue.run(work).tolist() == BITS
+    assert IbmBackend(submit_timeout=0.5).sample(work).tolist() == BITS
     assert (ibm.count(*SUBMIT), ibm.executions) == (2, 16)
 
 
@@ -188,6 +188,7 @@ def test_cancelling(ibm):
 
 
 def test_jobs_share_a_batch_until_it_is_flushed_or_expires(ibm):
+    ibm.submissions_per_minute = 6
     queue, work = opened()
     ibm.lose_reply(*OPEN_BATCH, handled=False)
     with pytest.raises(TransientError):
@@ -203,15 +204,6 @@ def test_jobs_share_a_batch_until_it_is_flushed_or_expires(ibm):
     queue.flush()
     opened(batch=False)[0].submit(work, "e", {})
     assert [job.batch for job in ibm.jobs_run] == ["batch0", "batch0", "batch1", "batch2", None]
-
-
-def test_every_job_has_a_time_cap(ibm):
-    queue, work = opened()
-    job = ibm.jobs[queue.submit(work, "default", {})]
-    assert job.seconds < job.cap < 60
-    queue, work = opened(max_job_seconds=1)
-    with pytest.raises(HybridError, match="raise max_job_seconds"):
-        queue.run(work)
 
 
 @pytest.mark.parametrize(

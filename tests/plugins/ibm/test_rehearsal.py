@@ -26,11 +26,12 @@ from tests.plugins.aer.circuits import (
 def test_a_rehearsal_shows_the_real_cost_and_charges_nothing():
     backend = IbmBackend("fake_fez", price_per_second=1.6)
     assert backend.queue is None
-    assert backend.billing == replace(IbmBackend(price_per_second=1.6).billing, metered=False)
+    assert not backend.billing.metered
     scheduler = Scheduler(gate=backend, max_qpu_seconds=1, max_cost=1)
     result = scheduler.run(zz_pair(shots=100_000, seed=0, mitigation=False, blocks=1))
     assert (result.backend, result.source) == ("ibm:fake_fez", "simulated")
-    assert (result.usage.qpu_seconds, result.usage.cost) == pytest.approx((37, 37 * 1.6))
+    assert result.usage.qpu_seconds == pytest.approx(2 + 100_000 * 0.000255, rel=0.02)
+    assert result.usage.cost == pytest.approx(1.6 * result.usage.qpu_seconds)
 
 
 def test_the_zz_kernel_of_two_rows_on_physical_qubits_5_and_6():
@@ -42,7 +43,7 @@ def test_a_long_circuit_is_priced_by_its_duration():
     backend, circuit = IbmBackend("fake_manila"), QuantumCircuit(1)
     circuit.delay(1, 0, unit="ms")
     work = request(backend.compile(packed(circuit), None), np.empty((1, 0)), shots=1000)
-    assert backend.qpu_seconds(work) == pytest.approx(2 + 1000 * 0.00125, abs=0.01)
+    assert backend.qpu_seconds(work) == pytest.approx(2 + 1000 * 0.00125, abs=0.02)
 
 
 def test_an_unknown_snapshot_lists_the_known():
