@@ -39,11 +39,10 @@ def read_account() -> Account:
             "and the other DWAVE_* variables"
         )
     if not account.token:
-        ignored = Path(loaders.CONF_FILENAME).exists() and not named
-        raise Unavailable(
-            "no Leap token; set DWAVE_API_TOKEN, or run `dwave config create`"
-            + ignored * " (./dwave.conf is read only if DWAVE_CONFIG_FILE names it)"
-        )
+        advice = "set DWAVE_API_TOKEN, or run `dwave config create`"
+        if Path(loaders.CONF_FILENAME).exists() and not named:
+            advice += " (./dwave.conf is read only if DWAVE_CONFIG_FILE names it)"
+        raise Unavailable(f"no Leap token; {advice}. Leap's Trial Plan does not include one")
     if not (account.token.isascii() and account.token.isprintable()):
         raise Unavailable("the Leap token has a line break or a non-ASCII character; copy it again")
     if not (account.config.endpoint or "https://").startswith(("https://", "http://")):

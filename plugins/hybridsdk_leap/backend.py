@@ -11,6 +11,7 @@ from hybridsdk.plugin import (
     QuboRequest,
     Reads,
     require_module,
+    submit_and_wait,
 )
 from hybridsdk_leap.options import LeapOptions
 from hybridsdk_leap.queue import LeapQueue
@@ -21,9 +22,22 @@ if TYPE_CHECKING:
 
 
 class LeapBackend(AnnealBackend):
-    """`leap` (the largest QPU online), `leap:<solver>`, `leap:hybrid` or the offline `leap:mock`.
+    """D-Wave's quantum annealers and hybrid solver, and an offline rehearsal of an annealer.
 
     It holds no token, thread or connection between calls, so there is nothing to close.
+
+    Parameters
+    ----------
+    target : str, optional
+        A solver's name, ``"hybrid"`` for the latest hybrid solver, or ``"mock"`` to rehearse. By
+        default it is the QPU with the most working qubits among those online.
+    **options
+        The fields of `LeapOptions`, which ``hybridsdk backends leap`` lists.
+
+    Examples
+    --------
+    >>> LeapBackend("mock", noise=0.01).billing.metered
+    False
     """
 
     Options = LeapOptions
@@ -47,7 +61,7 @@ class LeapBackend(AnnealBackend):
 
     @property
     def billing(self) -> Billing:
-        # Leap's prices are by contract, and its times depend on the solver: see `qpu_seconds`.
+        """Leap draws time from a quota that is paid for in advance, so a problem costs 0."""
         return Billing(metered=not self._offline)
 
     @property
@@ -62,7 +76,8 @@ class LeapBackend(AnnealBackend):
 
     def sample(self, request: QuboRequest) -> Reads:
         if self._queue is not None:
-            return self._queue.run(request)
+            reads: Reads = submit_and_wait(self, request)
+            return reads
         self._require_ocean()
         from hybridsdk_leap.mock import rehearse
 

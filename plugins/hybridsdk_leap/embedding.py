@@ -26,7 +26,11 @@ _FEW_NEIGHBOURS = 6
 
 
 class _Cliques(busgraph_cache):  # type: ignore[misc]
-    """Held in memory. Ocean would write them into the Python environment, if it is writable."""
+    """Held in memory. Ocean would write them into the Python environment, if it is writable.
+
+    It has no setting for that, so this replaces a private method, and minorminer's version is
+    bounded in pyproject.toml.
+    """
 
     def _fetch_cache(self, dirname: str, compute: Callable[[], Any], **options: Any) -> Any:
         return compute()

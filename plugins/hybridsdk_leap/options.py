@@ -13,11 +13,17 @@ _RESERVED = ("num_reads", "max_answers", "answer_mode", "label", "annealing_time
 
 
 class LeapOptions(BackendOptions):
+    """The options of `LeapBackend`, as `hybridsdk backends leap` lists them."""
+
+    incidental = ("timeout",)
+
     annealing_time: Positive | None = Field(None, description="microseconds a read, on a QPU")
     chain_strength: Positive | None = Field(
         None, description="the Ising coupling within a chain; by default derived from each QUBO"
     )
-    parameters: dict[str, Any] = Field({}, description="other solver parameters, for a QPU")
+    parameters: dict[str, Any] = Field(
+        {}, description="other solver parameters for a QPU, such as anneal_schedule"
+    )
     embedding_seconds: Positive = Field(10, description="the search for a sparse QUBO's embedding")
     time_limit: Positive | None = Field(
         None, description="seconds a read, on the hybrid solver; by default the least it takes"

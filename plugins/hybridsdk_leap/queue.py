@@ -1,13 +1,8 @@
 """Leap's queue of problems."""
 
-import contextlib
-import time
-import uuid
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from hybridsdk.plugin import (
     HybridError,
@@ -16,16 +11,14 @@ from hybridsdk.plugin import (
     Queue,
     Reads,
     Status,
-    TransientError,
     Unavailable,
     Unsuitable,
 )
 from hybridsdk_leap.chains import unembed
 
 if TYPE_CHECKING:
-    from hybridsdk_leap.backend import LeapBackend
-
-Outcome = TypeVar("Outcome")
+    from hybridsdk_leap.service import Service
+    from hybridsdk_leap.solvers import Solver
 
 _STATES: dict[str, Literal["queued", "running", "done", "failed", "cancelled"]] = {
     "PENDING": "queued",
@@ -34,13 +27,24 @@ _STATES: dict[str, Literal["queued", "running", "done", "failed", "cancelled"]] 
     "FAILED": "failed",
     "CANCELLED": "cancelled",
 }
-_PATIENCE = 3600  # seconds that `run` waits beyond the problem's own time
+
+
+class _Backend(Protocol):
+    """What the queue needs of its backend."""
+
+    @property
+    def service(self) -> "Service": ...
+
+    @property
+    def solver(self) -> "Solver": ...
+
+    def forget_solver(self) -> None: ...
 
 
 class LeapQueue(Queue[QuboRequest, Reads]):
     """Only `prepare` and `submit` need the solver, so answers outlive it."""
 
-    def __init__(self, backend: "LeapBackend") -> None:
+    def __init__(self, backend: _Backend) -> None:
         self._backend = backend
         self._last_charge: dict[str, float] = {}
 
@@ -90,41 +94,9 @@ class LeapQueue(Queue[QuboRequest, Reads]):
         answer = self._backend.service.answer(job_id)
         return None if answer is None else float(answer["seconds"])
 
-    def run(self, request: QuboRequest) -> Reads:
-        """Submit once and wait, with no journal. A problem that is given up is cancelled."""
-        tag, memo = f"hybridsdk-{uuid.uuid4().hex}", self.prepare(request)
-        deadline = time.monotonic() + _PATIENCE + self._backend.qpu_seconds(request)
-        try:
-            job_id = self.submit(request, tag, memo)
-        except TransientError:
-            if (found := _retried(self.find, tag)) is None:
-                raise
-            job_id = found
-        try:
-            while (status := _retried(self.status, job_id)).state in ("queued", "running"):
-                if time.monotonic() > deadline:
-                    raise HybridError(f"gave up on problem {job_id}, still {status.state}")
-                time.sleep(0.1)  # Leap itself holds each poll for up to a second
-        except BaseException:
-            with contextlib.suppress(HybridError):
-                self.cancel(job_id)
-            raise
-        if status.state != "done":
-            raise HybridError(f"problem {job_id} ended as {status.state}. {status.detail}".strip())
-        return _retried(self.fetch, job_id, request, memo)
-
     def _require_online(self, name: str) -> Any:
         """The solver's present identity. If it is offline, the next backend listed may step in."""
         for solver in self._backend.service.solvers("none,+identity,+status"):
             if solver.identity.name == name and solver.status.upper() == "ONLINE":
                 return solver.identity
         raise Unavailable(f"the solver {name} is offline")
-
-
-def _retried(call: Callable[..., Outcome], *arguments: Any) -> Outcome:
-    return Retrying(
-        retry=retry_if_exception_type(TransientError),
-        stop=stop_after_attempt(6),
-        wait=wait_exponential(0.2),
-        reraise=True,
-    )(call, *arguments)

@@ -99,7 +99,7 @@ def test_a_region_is_looked_up_without_the_token_and_never_replaced(leap, monkey
     monkeypatch.setenv("DWAVE_API_REGION", "eu-central-1")
     leap.fail("GET", "/metadata/.*", 503)
     with pytest.raises(HybridError, match="503"):
-        LeapBackend().sample(request())
+        _ = LeapBackend().solver
     LeapBackend().sample(request())
     lookups = [one for one in leap.requests if one.path.startswith("/metadata")]
     assert [one.headers["X-Auth-Token"] for one in lookups] == [None, None]

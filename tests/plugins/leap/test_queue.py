@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from unittest.mock import Mock
 
 import pytest
 
@@ -166,9 +167,11 @@ def test_sample_reports_why_a_problem_failed(leap):
 
 
 def test_sample_cancels_a_problem_that_it_gives_up(leap, monkeypatch):
-    monkeypatch.setattr("hybridsdk_leap.queue._PATIENCE", 0)
+    monkeypatch.setattr(
+        "hybridsdk.journal.waiting.Progress.show", Mock(side_effect=KeyboardInterrupt)
+    )
     leap.hold()
-    with pytest.raises(HybridError, match="still queued"):
+    with pytest.raises(KeyboardInterrupt):
         LeapBackend().sample(request())
     assert (leap.count(*CANCEL), leap.queued) == (1, [])
 
