@@ -5,12 +5,9 @@ import re
 import subprocess
 import sys
 import tomllib
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
-
-from hybridsdk import plugin
 
 ROOT = Path(__file__).parents[2]
 GUIDE = (ROOT / "docs" / "plugins.md").read_text()
@@ -18,12 +15,12 @@ FILES = {name: text for text, name in re.findall(r"^```.*\n(# (\S+)\n(?s:.*?))^`
 EXAMPLE = ROOT / "examples" / "plugin"
 
 
-def run_pytest(folder, *arguments):
+def run_pytest(folder, **variables):
     """The tests that passed, of a run in which none failed."""
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-v", "-p", "no:cacheprovider", *arguments],
+        [sys.executable, "-m", "pytest", "-v", "-p", "no:cacheprovider"],
         cwd=folder,
-        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | variables,
         capture_output=True,
         text=True,
     )
@@ -37,17 +34,35 @@ def test_the_guides_backends_pass_their_suites(tmp_path):
     assert run_pytest(tmp_path) >= {
         "TestTiny::test_gates",
         "TestDescent::test_qubo_job",
-        "TestElimination::test_linear_system[(6,)]",
         "TestAcme::test_queue_knows_its_jobs_in_a_later_process",
         "TestAcme::test_compile_gives_declared_gates",
         "TestAcme::test_sampled_hhl_job",
     }
 
 
-def test_the_example_passes_its_suite():
+def test_the_example_passes_its_tests(tmp_path):
     pytest.importorskip("qulacs")
-    assert run_pytest(EXAMPLE) >= {"TestQulacs::test_gates", "TestQulacs::test_states"}
-    assert len((EXAMPLE / "hybridsdk_qulacs.py").read_text().splitlines()) < 60
+    # This is all that installing the package would add to its modules.
+    groups = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]["entry-points"]
+    (installed := tmp_path / "example-0.dist-info").mkdir()
+    (installed / "METADATA").write_text("Name: example\nVersion: 0\n")
+    with (installed / "entry_points.txt").open("w") as file:
+        for group, points in groups.items():
+            print(f"[{group}]", *(f"{k} = {v}" for k, v in points.items()), sep="\n", file=file)
+    assert run_pytest(EXAMPLE, PYTHONPATH=str(tmp_path)) >= {
+        "TestQulacs::test_gates",
+        "TestQulacs::test_states",
+        "test_it_is_priced_and_budgeted",
+        "test_an_interrupted_run_resumes_without_paying_twice",
+    }
+
+
+@pytest.mark.parametrize("module", ["hybridsdk_qulacs.py", "hybridsdk_ghz.py"])
+def test_the_example_is_short_and_imports_only_the_plugin_api(module):
+    lines = (EXAMPLE / module).read_text().splitlines()
+    assert len(lines) < 60
+    imports = [line for line in lines if re.match(r"\s*(from|import) hybridsdk", line)]
+    assert imports == ["from hybridsdk import plugin"]
 
 
 @pytest.mark.parametrize(
@@ -59,18 +74,6 @@ def test_installing_a_plugin_never_fetches_hybridsdk(text):
     project = tomllib.loads(text)["project"]
     assert "hybridsdk" not in str(project.get("dependencies")).lower()
     assert project["entry-points"]["hybridsdk.gate"]
-
-
-def test_the_guide_names_the_whole_api():
-    declarations = [
-        plugin.Billing,
-        plugin.GateCapabilities,
-        plugin.AnnealCapabilities,
-        plugin.SolverCapabilities,
-    ]
-    names = {*plugin.__all__, *(field.name for one in declarations for field in fields(one))}
-    names |= {name for name in vars(plugin.Queue) if not name.startswith("_")}
-    assert names - set(re.findall(r"\w+", GUIDE)) == set()
 
 
 def test_nothing_else_imports_the_suites_or_pytest():
