@@ -1,11 +1,14 @@
 """Every plugin that needs no server passes its suite."""
 
+from typing import ClassVar
+
 import pytest
 
 from hybridsdk.backends.discovery import open_backend
 from hybridsdk.testing import AnnealSuite, GateSuite, SolverSuite
 
 EXTRAS = {"ibm": "qiskit_ibm_runtime", "rigetti": "pyquil", "leap": "dwave.cloud"}
+WHOLE_KERNELS = ["no KernelShortcut", "no BlochShortcut", "no GradientShortcut"]
 
 
 def opened(kind, name):
@@ -15,12 +18,24 @@ def opened(kind, name):
 
 
 class TestGate(GateSuite):
-    @pytest.fixture(params=["native", "aer", "ibm:fake_manila", "rigetti:local"])
+    skips: ClassVar = {
+        "native": ["no queue", "neither a target", "no target", "no ChainShortcut"],
+        "aer": ["no queue", "neither a target", "no target", "no HHLShortcut", *WHOLE_KERNELS],
+        "ibm:fake_manila": ["no queue", "exact_qubits=0", "Shortcut"],
+        "rigetti:local": ["no queue", "no target", "Shortcut"],
+    }
+
+    @pytest.fixture(params=skips)
     def backend(self, request):
         return opened("gate", request.param)
 
 
 class TestNoisyAer(GateSuite):
+    name = "aer"
+    skips: ClassVar = {
+        "aer": ["no queue", "neither a target", "no target", "exact_qubits=0", "Shortcut"]
+    }
+
     @pytest.fixture
     def backend(self):
         from qiskit_aer.noise import NoiseModel, ReadoutError, depolarizing_error
@@ -32,12 +47,19 @@ class TestNoisyAer(GateSuite):
 
 
 class TestAnneal(AnnealSuite):
-    @pytest.fixture(params=["native", "neal", "leap:mock"])
+    skips: ClassVar = {"native": ["no queue"], "neal": ["no queue"], "leap:mock": ["no queue"]}
+
+    @pytest.fixture(params=skips)
     def backend(self, request):
         return opened("anneal", request.param)
 
 
 class TestClassical(SolverSuite):
-    @pytest.fixture(params=["scipy", "libsvm"])
+    skips: ClassVar = {
+        "scipy": [],
+        "libsvm": ["no LinearSystem", "no Minimization", "no QuboJob", "no IntegerProgram"],
+    }
+
+    @pytest.fixture(params=skips)
     def backend(self, request):
         return opened("classical", request.param)

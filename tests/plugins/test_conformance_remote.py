@@ -1,5 +1,7 @@
 """The remote plugins pass their suites on the stand-ins, each within the default budget."""
 
+from typing import ClassVar
+
 import pytest
 
 from hybridsdk.backends.discovery import open_backend
@@ -9,6 +11,12 @@ from hybridsdk.testing import AnnealSuite, GateSuite
 
 class OnStandIn:
     name: str
+    skips: ClassVar = {
+        "ibm": ["seeded=False", "declared metered", "exact_qubits=0", "Shortcut"],
+        "rigetti": ["no queue", "no target", "exact_qubits=0", "Shortcut"],
+        "leap": ["seeded=False", "declared metered"],
+        "leap:hybrid": ["seeded=False", "declared metered"],
+    }
 
     @pytest.fixture(scope="class")
     @classmethod

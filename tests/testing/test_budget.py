@@ -15,9 +15,11 @@ def run_suite(backend, settings):
     JOBS.clear()
     failures = {}
     for name in filter(lambda name: name.startswith("test_"), dir(GateSuite)):
+        check = getattr(GateSuite(), name)
+        arguments = [mark.args[1][0] for mark in getattr(check, "pytestmark", ())]
         try:
             with contextlib.suppress(pytest.skip.Exception):
-                getattr(GateSuite(), name)(Bench(backend(), settings))
+                check(Bench(backend(), settings), *arguments)
         except (HybridError, pytest.fail.Exception) as error:
             failures[name] = str(error)
     return failures
