@@ -1,5 +1,6 @@
 """`hybridsdk jobs`: the journal of metered and remote work."""
 
+import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from hybridsdk.journal.entries import Entry
     from hybridsdk.journal.maintenance import Maintenance
 
-app = typer.Typer(help="List, cancel and prune metered and remote jobs.")
+app = typer.Typer(help="List, export, cancel and prune metered and remote jobs.")
 
 
 @app.callback(invoke_without_command=True)
@@ -27,6 +28,29 @@ def show(context: typer.Context, as_json: AsJson = False) -> None:
         jobs = maintenance()
         states, entries = jobs.read()
         _print(entries, states, as_json, empty=f"No jobs in {jobs.journal.path}")
+
+
+@app.command()
+def export(
+    ids: Annotated[list[str] | None, typer.Argument(help="Job ids; by default all.")] = None,
+    run: Annotated[list[int] | None, typer.Option(help="Every job of this run.")] = None,
+) -> None:
+    """Print jobs with their raw counts or reads, as JSON. For the circuits, run with --record."""
+    from hybridsdk.journal.record import plain_answer
+
+    jobs = maintenance()
+    states, entries = jobs.read()
+    chosen = _chosen(entries, states, ids, run) if ids or run else entries
+    print("[", end="")
+    # Answers can be large, so each is printed before the next is read.
+    for place, entry in enumerate(chosen):
+        record = _record(entry, states[entry.run]) | {"memo": entry.memo}
+        if entry.state == "done":
+            with jobs.journal.transaction() as db:
+                answer = db.answer(entry)
+            record |= plain_answer(answer)
+        print("," if place else "", json.dumps(record), sep="\n", end="")
+    print("\n]")
 
 
 @app.command()
@@ -40,14 +64,10 @@ def cancel(
     """Cancel queued jobs. Finished answers are kept, and a rerun sends the rest again."""
     if not (ids or run or everything):
         raise typer.BadParameter("give job ids, --run or --all")
-    names, runs = set(ids or ()), set(run or ())
     jobs = maintenance()
     states, entries = jobs.read()
-    if unknown := names - {entry.label for entry in entries}:
-        raise ValueError(f"the journal has no job {min(unknown)!r}")
-    if missing := runs - states.keys():
-        raise ValueError(f"the journal has no run {min(missing)}")
-    chosen = [one for one in entries if everything or one.label in names or one.run in runs]
+    chosen = _chosen(entries, states, ids, run)
+    chosen = entries if everything else chosen
     pending = [entry for entry in chosen if entry.pending]
     refusals = jobs.cancel(pending)
     _print(pending, states, as_json or _parent_wants_json(context), empty="No job was queued")
@@ -90,6 +110,21 @@ def maintenance() -> "Maintenance":
 
     journal = Journal(config.journal_path(layers))
     return Maintenance(journal, open_backend, config.wait_limit(layers))
+
+
+def _chosen(
+    entries: Sequence["Entry"],
+    states: Mapping[int, str],
+    ids: list[str] | None,
+    numbers: list[int] | None,
+) -> list["Entry"]:
+    """The jobs that are named by their id or by their run."""
+    names, runs = set(ids or ()), set(numbers or ())
+    if unknown := names - {entry.label for entry in entries}:
+        raise ValueError(f"the journal has no job {min(unknown)!r}")
+    if missing := runs - states.keys():
+        raise ValueError(f"the journal has no run {min(missing)}")
+    return [one for one in entries if one.label in names or one.run in runs]
 
 
 def _parent_wants_json(context: typer.Context) -> bool:

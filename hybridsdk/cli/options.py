@@ -72,6 +72,9 @@ class BackendOptions:
     fresh: Annotated[
         bool, _backend("--fresh", help="Measure anew; replay nothing that was paid for before.")
     ] = False
+    record: Annotated[
+        str | None, _backend(metavar="FOLDER", help="Write down all that is sent and received.")
+    ] = None
     option: Annotated[
         list[str] | None,
         _backend(metavar="P.K=V", help="A plugin's option, such as aer.method=statevector."),

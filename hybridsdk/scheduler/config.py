@@ -43,9 +43,10 @@ class Settings(BaseModel):
     timeout: Annotated[float, Field(gt=0)] | None = None
     journal: Path | None = None
     fresh: bool | None = None
+    record: Path | None = None
 
 
-_GUARDED = {"journal": "move the journal", "fresh": "decline a replay"}
+_GUARDED = {"journal": "move the journal", "fresh": "decline a replay", "record": "write a record"}
 """What a file in the working directory may not set, and what that would do."""
 _VARIABLES = {
     name: f"HYBRIDSDK_{name.upper()}" for name in Settings.model_fields if name != "options"
@@ -128,10 +129,17 @@ def wait_limit(layers: Sequence[Layer]) -> float:
 
 def journal_path(layers: Sequence[Layer]) -> Path:
     """The journal's file, as an absolute path, so that workers in other folders find it."""
+    usual = platformdirs.user_state_path("hybridsdk", appauthor=False) / "journal.sqlite"
+    return given_path(layers, "journal") or usual
+
+
+def given_path(layers: Sequence[Layer], name: str) -> Path | None:
+    """A setting that names a file or folder, as an absolute path, or None if it is not set."""
     for layer in layers:
-        if (given := layer.settings.journal) is not None:
+        given: Path | None = getattr(layer.settings, name)
+        if given is not None:
             return (layer.folder / given.expanduser()).resolve()
-    return platformdirs.user_state_path("hybridsdk", appauthor=False) / "journal.sqlite"
+    return None
 
 
 def untrusted(layer: Layer, action: str) -> ConfigurationError:

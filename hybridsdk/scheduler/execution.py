@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 from hybridsdk.algorithms.parts import divide
@@ -21,6 +22,7 @@ from hybridsdk.jobs.base import AnyResult, Job, Receipt, Result, Source
 from hybridsdk.jobs.usage import Stage, Usage
 from hybridsdk.journal.budget import Payer
 from hybridsdk.journal.entries import Entry
+from hybridsdk.journal.record import Recorder
 from hybridsdk.journal.remote import Remote
 from hybridsdk.journal.rows import JournalledRows
 from hybridsdk.journal.runs import Step
@@ -55,6 +57,8 @@ class Runner:
     step: Step | None = None
     device: Device | None = None
     """For a job that another has yielded: the device that it must stay on."""
+    record: Path | None = None
+    """The folder in which every submission is written down."""
 
     def plan(self, job: Job[Any]) -> Usage:
         planner = replace(self, step=replace(self.step, path="plan/")) if self.step else self
@@ -146,6 +150,7 @@ class _Attempt:
         else:
             threads = getattr(self._capabilities, "reads_a_task", None) is not None
             self._sender = DirectSender(self._backend, runner.executor, threads)
+        self._recorder: Recorder | None = None
         self._receipts: list[Receipt] = []
         self._yielded: list[Result] = []
         self._numbers = itertools.count()
@@ -208,6 +213,8 @@ class _Attempt:
 
     def _drive(self) -> Result:
         """Answer the algorithm's batches until it returns."""
+        if (folder := self._runner.record) is not None:
+            self._recorder = Recorder(folder, self._backend, self._job)
         algorithm = self._algorithm(self._job, self._capabilities)
         drawn, note, succeeded = 0, "", False
         try:
@@ -237,6 +244,8 @@ class _Attempt:
         return splitter.answers() + (self._run_jobs(batch) if batch.jobs else [])
 
     def _deliver(self, submission: Submission, answer: Any, receipt: Receipt | None) -> None:
+        if self._recorder is not None:
+            self._recorder.write(submission, answer, receipt)
         submission.accept(answer, time.time() if receipt is None else receipt.finished.timestamp())
         if receipt is not None:
             self._receipts.append(receipt)
@@ -279,7 +288,8 @@ class _Attempt:
 
     def _run_in_parts(self) -> Result | None:
         """Spread a free job over an executor, if it divides into smaller ones."""
-        executor = None if self._device.route.journalled else self._runner.executor
+        whole = self._device.route.journalled or self._runner.record is not None
+        executor = None if whole else self._runner.executor
         if executor is None or (parts := divide(self._job, self._capabilities)) is None:
             return None
         self.price()  # This declines here what the whole job would be declined for.

@@ -63,6 +63,9 @@ class Scheduler:
         The file in which paid and remote work is written down before it is sent.
     fresh : bool, optional
         Whether to measure anew, and replay nothing that an earlier program paid for.
+    record : path, optional
+        A folder in which to write all that is sent and received, as plain files: circuits in
+        OpenQASM 3, parameter values, physical qubits, raw counts, job ids and calibrations.
     cache_bytes : int, default=2**27
         The bound on the sampled rows that are kept in memory for each backend. 0 keeps none.
     executor : concurrent.futures.Executor or dask.distributed.Client, optional
@@ -92,6 +95,7 @@ class Scheduler:
         timeout: float | None = None,
         journal: str | os.PathLike[str] | None = None,
         fresh: bool | None = None,
+        record: str | os.PathLike[str] | None = None,
         cache_bytes: int = CACHE_BYTES,
         executor: Any = None,
     ) -> None:
@@ -383,7 +387,8 @@ class Scheduler:
         return None if outer is None else outer.child(job.task, _payers([self]))
 
     def _run(self, job: Job[AnyResult], step: Step | None) -> AnyResult:
-        runner = Runner(self._routes, self._workers, self._payer(), step)
+        folder = config.given_path(self._layers, "record")
+        runner = Runner(self._routes, self._workers, self._payer(), step, record=folder)
         if step is None and not self._routes.is_paid(job):
             with suppress(YieldsPaidWork):
                 return runner.run(job)
