@@ -4,7 +4,7 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, Parameter, ParameterExpression
 
-from hybridsdk.plugin import Floats
+from hybridsdk.plugin import AngleTable, Floats
 
 Binds = dict[Parameter, list[float]]
 
@@ -21,7 +21,7 @@ class Rows:
         self.count = len(values)
         # By name, as templates are equal: a cached block may hold an equal circuit's parameters.
         names = [parameter.name for parameter in circuit.parameters]
-        self._columns = dict(zip(names, values.T.tolist(), strict=True))
+        self._columns = dict(zip(names, values.T, strict=True))
         self._known: dict[ParameterExpression, Floats] = {}
 
     def evaluate(self, angle: ParameterExpression | float) -> Floats:
@@ -30,9 +30,10 @@ class Rows:
             return np.full(self.count, float(angle))
         if angle not in self._known:
             used = list(angle.parameters)
-            rows = zip(*(self._columns[parameter.name] for parameter in used), strict=True)
-            bound = [angle.bind_all(dict(zip(used, row, strict=True))) for row in rows]
-            self._known[angle] = np.real(bound).astype(float)
+            table = AngleTable(used)
+            row, factor = table.add(angle)
+            values = np.column_stack([self._columns[parameter.name] for parameter in used])
+            self._known[angle] = factor * table.evaluate(values)[row].real
         return self._known[angle]
 
     def bindable(self, circuit: QuantumCircuit) -> tuple[QuantumCircuit, Binds]:
