@@ -12,6 +12,7 @@ from .comparison.compare import compare as compare
 from .encoding.settings import Tuning as Tuning
 from .errors import BudgetExceeded as BudgetExceeded
 from .errors import HybridError as HybridError
+from .errors import OutOfRangeWarning as OutOfRangeWarning
 from .estimators.classifier import HybridSVC as HybridSVC
 from .estimators.methods.anneal import Anneal as Anneal
 from .estimators.methods.classical import Classical as Classical

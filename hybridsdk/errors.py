@@ -39,3 +39,7 @@ class RateLimited(TransientError):
 
 class BudgetExceeded(HybridError):
     """The work could cost more than the scheduler's budget has left."""
+
+
+class OutOfRangeWarning(UserWarning):
+    """Rows to predict lie far outside the range that the model was trained on."""

@@ -11,8 +11,9 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from hybridsdk.arrays import Floats
-from hybridsdk.encoding.scaling import learn_scaling
-from hybridsdk.encoding.settings import Encoder
+from hybridsdk.encoding.candidates import kernel_candidates
+from hybridsdk.encoding.projection import principal_axes
+from hybridsdk.encoding.scaling import standardising
 from hybridsdk.estimators.estimator import HybridSVM
 from hybridsdk.estimators.methods import as_method
 from hybridsdk.estimators.methods.classical import Classical
@@ -42,7 +43,8 @@ class Contender:
         unset = [name for name, value in model.get_params().items() if value is None]
         model.set_params(**{name: seed for name in unset if name.endswith("random_state")})
         if self.components is not None and not self.hybrid:
-            scaling = replace(learn_scaling(train, 1.0, True, self.components), periodic=False)
+            scaling = standardising(train)
+            scaling = replace(scaling, components=principal_axes(scaling(train), self.components))
             train, test = scaling(train), scaling(test)
             if isinstance(model, HybridSVM):
                 model.kernel = _Stretched(as_kernel(model.kernel), train.std(axis=0))
@@ -57,10 +59,9 @@ def line_up(
     for kernel_name, given in _named(kernels):
         kernel = as_kernel(given)
         quantum = isinstance(kernel, QuantumKernel)
-        encoder = Encoder(kernel.running_on(template.scheduler, 0), X, tuning.max_qubits)
-        scales = encoder.default_scales() if tuning.scales is None else tuning.scales
-        trials = max(trials, len(scales) * len(tuning.Cs) + quantum * max(tuning.max_iter - 1, 0))
-        components = encoder.width if encoder.width < X.shape[1] else None
+        tried = kernel_candidates(kernel.running_on(template.scheduler, 0), tuning, X.shape, True)
+        trials = max(trials, len(tried.trials) * len(tuning.Cs))
+        components = tried.trials[0].width if tried.trials[0].width != X.shape[1] else None
         for method_name, method in _named(methods):
             hybrid = quantum or type(as_method(method)) not in (Classical, LeastSquares)
             model = clone(template).set_params(kernel=kernel, method=method)

@@ -9,12 +9,15 @@ from hybridsdk.arrays import Floats, Indices, whole_number
 from hybridsdk.jobs.gram import DenseGram, FactoredGram, Gram
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.kernels.base import Descriptions, Kernel
+from hybridsdk.progress import report
 from hybridsdk.threads import spans
 
 MAX_DENSE_ROWS = 4000
 _AUTOMATIC_LANDMARKS = 1000
 _PAID_LANDMARKS = 40
 _PAID_LANDMARKS_A_CLASS = 4
+_FACTOR_CELLS = 2**27  # A longer factor keeps only its leading columns, to stay within 1 GiB.
+_FEWEST_COLUMNS = 64
 _TILE_CELLS = 2**23
 _LEAST_EIGENVALUE = 1e-8  # of the greatest: below this, a direction is mostly rounding
 _ABOVE_NOISE = 1.5  # under 2, so a few directions of noise get through, and weak signals with them
@@ -64,6 +67,7 @@ def stratified_sample(strata: Indices, count: int, seed: int) -> Indices:
 
 
 def plan_basis(kernel: Kernel, X: Floats, landmarks: Indices | None) -> Usage:
+    """The most that `build_basis` can use."""
     if landmarks is None:
         return kernel.plan(X)
     others = np.delete(X, landmarks, axis=0)
@@ -90,11 +94,13 @@ def build_basis(kernel: Kernel, X: Floats, landmarks: Indices | None) -> Basis:
     # Noise spreads eigenvalues over twice this size, and a lift along those would amplify it.
     noise = np.sqrt(len(rows)) * kernel.noise(X[rows], matrix)
     kept = values > np.clip(_ABOVE_NOISE * noise, _LEAST_EIGENVALUE * values[-1], values[-1] / 2)
+    kept[: -max(_FACTOR_CELLS // len(X), _FEWEST_COLUMNS)] = False
     lift = vectors[:, kept] / np.sqrt(values[kept])
     factor = np.empty((len(X), lift.shape[1]))
     factor[rows] = matrix @ lift
     others = np.delete(np.arange(len(X)), rows)
     for tile in tiles(len(others), len(rows)):
+        report(f"Evaluating the kernel: {len(rows) + tile.start:,} of {len(X):,} rows")
         factor[others[tile]] = kernel.between(kernel.describe(X[others[tile]]), anchors) @ lift
     return Basis(FactoredGram(factor), rows, anchors, lift, float(negative))
 
@@ -105,6 +111,7 @@ def tiles(rows: int, anchors: int) -> list[slice]:
 
 
 def plan_tiles(kernel: Kernel, X: Floats, anchors: Floats) -> Usage:
+    """The most that comparing the rows of `X` with the anchors can use, a tile at a time."""
     return sum((kernel.plan(X[tile], anchors) for tile in tiles(len(X), len(anchors))), Usage())
 
 

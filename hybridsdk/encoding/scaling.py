@@ -1,91 +1,164 @@
 """Turns users' features into the numbers that a kernel sees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
 from hybridsdk.arrays import Floats
+from hybridsdk.encoding.ranges import outlier_bounds
+from hybridsdk.encoding.trial import BANDWIDTHS, PROJECTION, TRAINED_REDUCTIONS
 
-# Pauli maps repeat every pi. Within this distance of the centre, the far ends stay far apart.
-_REACH = 1.2
-_OUTLIER, _WILD = 2, 20  # how far past the middle 90% of values, in widths of it
+_KNOTS = 33
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Clip, standardise, project, multiply, clip again and shift. The default changes nothing."""
+    """The classical steps before a kernel. A fitted model's `scaling_` is one.
+
+    Calling it on rows clips, standardises, evens out and projects them, as `project` does, and
+    then multiplies, squashes and shifts them to suit the feature map. A step whose attributes are
+    None is left out, so the default changes nothing.
+
+    Attributes
+    ----------
+    bounds : ndarray of shape (2, features) or None
+        The least and the greatest value of each feature.
+    mean, spread : ndarray of shape (features,) or None
+        For standardising.
+    knots, shifts : ndarray of shape (knots, features) or None
+        For evening out: standardised values, and how far each of them moves.
+    components : ndarray of shape (features, width) or None
+        The linear map onto the kernel's features.
+    reduction : {"principal components", "bandwidths", "projection"} or None
+        Where the components came from. The last two are trained on the labels.
+    factor : float
+        The scale, which is the bandwidth of a quantum kernel.
+    reach : ndarray of shape (width,) or None
+        Scaled values are bent by a hyperbolic tangent to stay within this distance of zero.
+    centre : float or ndarray of shape (width,)
+        What is added then.
+    limits : ndarray of shape (2, width) or None
+        The feature map's domain, which no result leaves.
+
+    Examples
+    --------
+    >>> scaling = Scaling(mean=np.array([10.0]), spread=np.array([2.0]), factor=0.5)
+    >>> scaling(np.array([[14.0]])).tolist(), str(scaling)
+    ([[1.0]], 'standardised, times 0.5')
+    """
 
     bounds: Floats | None = None
-    """The least and the greatest value of each feature, as two rows."""
     mean: Floats | None = None
     spread: Floats | None = None
+    knots: Floats | None = None
+    shifts: Floats | None = None
     components: Floats | None = None
-    """Principal axes as columns, if the features are reduced."""
+    reduction: str | None = None
     factor: float = 1.0
-    periodic: bool = False
+    reach: Floats | None = None
+    centre: Floats | float = 0.0
+    limits: Floats | None = None
 
-    def __call__(self, X: Floats) -> Floats:
+    def __call__(self, X: Any) -> Floats:
+        """The rows as the kernel takes them."""
+        scaled = self.factor * self.project(X)
+        if self.reach is not None:
+            scaled = self.reach * np.tanh(scaled / self.reach)
+        scaled += self.centre
+        return scaled if self.limits is None else scaled.clip(*self.limits)
+
+    def project(self, X: Any) -> Floats:
+        """The rows with all that was learned classically, but nothing that suits a circuit.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            Rows in the units of the training data.
+
+        Returns
+        -------
+        ndarray of shape (rows, width)
+            What a classical model needs for a fair comparison. The sizes of the columns are part
+            of what was learned, so do not standardise them again.
+        """
+        rows: Floats = np.asarray(X, dtype=np.float64)
         if self.bounds is not None:
-            X = X.clip(*self.bounds)
-        if self.mean is None or self.spread is None:
-            return X
-        X = (X - self.mean) / self.spread
-        X = self.factor * (X if self.components is None else X @ self.components)
-        # The ZZ map couples features by (pi - x)(pi - y), which is gentlest around pi.
-        return np.pi + X.clip(-_REACH, _REACH) if self.periodic else X
+            rows = rows.clip(*self.bounds)
+        if self.mean is not None and self.spread is not None:
+            rows = (rows - self.mean) / self.spread
+        if self.knots is not None and self.shifts is not None:
+            columns = zip(rows.T, self.knots.T, self.shifts.T, strict=True)
+            rows = rows + np.column_stack([np.interp(*column) for column in columns])
+        return rows if self.components is None else rows @ self.components
+
+    @property
+    def trained(self) -> bool:
+        """Whether part of it was trained on the labels."""
+        return self.reduction in TRAINED_REDUCTIONS
+
+    def to_data(self) -> dict[str, Any]:
+        """The attributes as plain data, for a journal."""
+        return {one.name: np.asarray(getattr(self, one.name)).tolist() for one in fields(self)}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> "Scaling":
+        """The scaling that `to_data` made this of."""
+        arrays = {name: np.array(value) for name, value in data.items() if isinstance(value, list)}
+        attributes: dict[str, Any] = data | arrays
+        return cls(**attributes)
 
     def __str__(self) -> str:
         if self.mean is None:
             return "as given"
-        reduced = "" if self.components is None else f", {self.components.shape[1]} components"
-        return f"standardised{reduced}, times {self.factor:g}"
+        steps = ["standardised"]
+        if self.knots is not None:
+            steps.append("evened out")
+        if self.components is not None:
+            width = self.components.shape[1]
+            if self.reduction == BANDWIDTHS:
+                steps.append(f"{width} with trained bandwidths")
+            elif self.reduction == PROJECTION:
+                steps.append(f"a trained projection onto {width}")
+            else:
+                steps.append(f"{width} principal components")
+        return ", ".join([*steps, f"times {self.factor:.3g}"])
 
 
-def fences(values: Floats, widths: float = _OUTLIER) -> Floats:
-    """For each column, the least and the greatest value that is no outlier, as two rows."""
-    low, high = np.quantile(values, [0.05, 0.95], axis=0, method="nearest")
-    reach = np.where(high > low, widths * (high - low), np.inf)
-    return np.array([low - reach, high + reach])
+def standardising(X: Floats) -> Scaling:
+    """The scaling that clips the outliers of `X` and standardises it."""
+    bounds = outlier_bounds(X)
+    usual = X.clip(*bounds)
+    mean, spread = usual.mean(axis=0), usual.std(axis=0)
+    spread[spread <= 1e-14 * np.abs(mean)] = 1.0
+    return Scaling(bounds, mean, spread)
 
 
-def require_ordinary_sizes(X: Floats) -> None:
-    """Refuse a feature whose squares would overflow or vanish, and its spread with them."""
-    sizes = np.abs(X).max(axis=0)
-    extreme = (sizes > 1e100) | ((sizes > 0) & (sizes < 1e-100))
-    if extreme.any():
-        column = extreme.argmax()
-        raise ValueError(
-            f"feature {column}'s largest value has size {sizes[column]:.3g}, which is not between "
-            "1e-100 and 1e100; rescale it"
-        )
+def near_the_training_range(X: Floats) -> Floats:
+    """Bounds a quarter of each column's range beyond it, as two rows.
 
-
-def learn_scaling(
-    X: Floats, factor: float | None, periodic: bool, width: int, tame: bool = False
-) -> Scaling:
-    """Standardise to at most `width` features and multiply; with no `factor`, keep them as given.
-
-    For a `periodic` kernel, outliers are clipped, since they would wrap round to ordinary values.
-    Otherwise `tame` clips only wild ones, such as 9999 for "unknown", which flatten a feature.
+    A periodic kernel needs them, or a far row would wrap round and pass for an ordinary one.
     """
     least, most = X.min(axis=0), X.max(axis=0)
-    if factor is None:
-        margin = (most - least) / 4
-        return Scaling(np.array([least - margin, most + margin]) if periodic else None)
-    bounds = None
-    if periodic or tame:
-        bounds = fences(X).clip(least, most) if periodic else fences(X, _WILD)
-        X = X.clip(*bounds)
-    mean, spread = X.mean(axis=0), X.std(axis=0)
-    spread[spread <= 1e-14 * np.abs(mean)] = 1.0
-    components = _principal_axes((X - mean) / spread, width) if X.shape[1] > width else None
-    return Scaling(bounds, mean, spread, components, factor, periodic)
+    return np.array([least - (most - least) / 4, most + (most - least) / 4])
 
 
-def _principal_axes(standard: Floats, count: int) -> Floats:
-    """The leading axes, sized so that the components have a variance of 1 on average."""
-    _, singular, axes = np.linalg.svd(standard, full_matrices=False)
-    axes, size = axes[:count], np.sqrt(np.mean(singular[:count] ** 2) / len(standard))
-    # An axis's sign is arbitrary, and LAPACK's choice may differ between machines.
-    signs = np.sign(np.take_along_axis(axes, np.abs(axes).argmax(axis=1, keepdims=True), axis=1))
-    return np.ascontiguousarray((axes * signs).T / (size or 1.0))
+def evening(standard: Scaling, X: Floats) -> Scaling:
+    """`standard`, and then each value moved halfway to where an even spread would put it.
+
+    This gives the crowded part of a skewed feature more room, and keeps the order of all values.
+    """
+    rows = standard.project(X)
+    levels = np.linspace(0, 1, _KNOTS)
+    knots = np.quantile(rows, levels, axis=0, method="nearest")
+    tied = knots[:, None] == knots
+    ranks = np.einsum("ijf,j->if", tied, levels) / tied.sum(axis=1)
+    halfway = (_standardised(ranks, ranks) + knots) / 2
+    moved = replace(standard, knots=knots, shifts=halfway - knots).project(X)
+    return replace(standard, knots=knots, shifts=_standardised(halfway, moved) - knots)
+
+
+def _standardised(values: Floats, like: Floats) -> Floats:
+    spread = like.std(axis=0)
+    standard: Floats = (values - like.mean(axis=0)) / np.where(spread > 1e-12, spread, 1.0)
+    return standard

@@ -1,21 +1,17 @@
-"""What tuning may try, and what it chose."""
+"""The options of tuning."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from hybridsdk.arrays import Floats, positive_number, whole_number
-from hybridsdk.encoding.scaling import Scaling, learn_scaling
-from hybridsdk.jobs.feature_maps import PauliMap
-from hybridsdk.kernels.base import Kernel
-from hybridsdk.kernels.quantum import QuantumKernel
+from hybridsdk.arrays import positive_number, whole_number
+from hybridsdk.encoding.trial import TRAINED_REDUCTIONS
 
 _CHOICES = {
     "start": ("zeros", "random"),
-    "objective": ("score", "alignment"),
+    "objective": ("auto", "likelihood", "alignment", "score"),
     "on": ("simulator", "backends"),
 }
 
@@ -23,13 +19,51 @@ _CHOICES = {
 class Tuning(BaseEstimator):  # type: ignore[misc]
     """Options for an estimator's `tune=`.
 
-    First each of `scales` is tried with each of `Cs`; a scale of None takes features as given.
-    Data wider than `max_qubits` is reduced to that many principal components. Then COBYLA spends
-    up to `max_iter` evaluations on the trainable angles, from `start`, until the `objective`
-    reaches `target`. At most `max_rows` training rows take part.
+    Parameters
+    ----------
+    scales : sequence of float or None, optional
+        What to multiply standardised features by; None among them takes the features as given.
+        Scales that you give are applied as they are and scored on every fold, so `history_` is a
+        sweep of bandwidths. They need one kernel to apply to, so `kernel="auto"` then means "zz".
+    Cs : sequence of float, default=(1, 10, 100, 0.1)
+        The penalties to try. They are divided by the mean weight, and by the mean diagonal of a
+        precomputed or callable kernel. For a regressor, unless it is trained by least squares,
+        they are multiplied by the targets' standard deviation.
+    reductions : sequence of {None, "bandwidths", "projection"}, optional
+        What to train on the labels before the kernel. None among them trains nothing, and reduces
+        wide data to its principal components. By default a quantum kernel tries all three, and a
+        classical kernel only None. So does a sweep of `scales` on data that needs no reduction.
+    max_qubits : int, optional
+        Wider data is reduced to fit. The default is 8, or 128 for the shallow maps of
+        `kernel="auto"` on a simulator that takes them. Your own circuit is never reduced.
+    max_iter : int, optional
+        The most evaluations for the trainable angles; 0 leaves them alone. The default is 50 by
+        gradient, and 5 for each angle but at least 10 by COBYLA. A map with no angles of its own
+        is given a layer of them only if you set this, `start` or `objective`.
+    target : float, optional
+        COBYLA stops on reaching this value of the objective. The default is a perfect score.
+    start : {"zeros", "random"}, default="zeros"
+        The angles to start from, unless the kernel has its own. The paper's are random.
+    objective : {"auto", "likelihood", "alignment", "score"}, default="auto"
+        What the angles maximise. "likelihood" is the marginal likelihood of a Gaussian process,
+        climbed by gradient within each fold, and the angles are kept only if they score better.
+        "alignment" is centred kernel-target alignment on all rows, by gradient if tuning is
+        simulated. "score" is the paper's loop: COBYLA on the score of the folds. "auto" is "score"
+        with a random start or on the backends, and otherwise "likelihood".
+    max_rows : int, default=1000
+        The most training rows that take part. The C that they favour is divided by the root of
+        the factor by which the data is larger.
+    on : {"simulator", "backends"}, default="simulator"
+        "backends" runs all of tuning where the final fit runs, as in the paper, at many times the
+        cost. So does a circuit that the simulator cannot afford.
 
-    `on="backends"` runs all of it where the final fit runs, as in the paper, at many times the
-    cost. So does a circuit too wide to simulate.
+    Examples
+    --------
+    >>> from hybridsdk import HybridSVC, Tuning, datasets
+    >>> sweep = Tuning(scales=[0.1, 0.4], Cs=[10])
+    >>> model = HybridSVC("zz", "classical", tune=sweep).fit(*datasets.iris())
+    >>> [trial.scale for trial in model.history_]
+    [0.1, 0.4]
     """
 
     def __init__(
@@ -37,16 +71,18 @@ class Tuning(BaseEstimator):  # type: ignore[misc]
         *,
         scales: Sequence[float | None] | None = None,
         Cs: Sequence[float] = (1.0, 10.0, 100.0, 0.1),
-        max_qubits: int = 8,
-        max_iter: int = 10,
+        reductions: Sequence[str | None] | None = None,
+        max_qubits: int | None = None,
+        max_iter: int | None = None,
         target: float | None = None,
         start: str = "zeros",
-        objective: str = "score",
+        objective: str = "auto",
         max_rows: int = 1000,
         on: str = "simulator",
     ) -> None:
         self.scales = scales
         self.Cs = Cs
+        self.reductions = reductions
         self.max_qubits = max_qubits
         self.max_iter = max_iter
         self.target = target
@@ -57,72 +93,26 @@ class Tuning(BaseEstimator):  # type: ignore[misc]
 
 
 def as_tuning(value: Any) -> Tuning | None:
+    """The checked options that an estimator's `tune=` stands for; None for no tuning."""
     if isinstance(value, bool | np.bool_):
         return Tuning() if value else None
     if not isinstance(value, Tuning):
         raise TypeError(f"tune must be True, False or a Tuning, got {value!r}")
-    for name, least in (("max_qubits", 1), ("max_iter", 0), ("max_rows", 10)):
-        whole_number(name, getattr(value, name), least)
+    whole_number("max_rows", value.max_rows, 10)
+    for name, least in (("max_qubits", 1), ("max_iter", 0)):
+        if getattr(value, name) is not None:
+            whole_number(name, getattr(value, name), least)
     for name, choices in _CHOICES.items():
         if getattr(value, name) not in choices:
             raise ValueError(f"{name} must be one of {choices}, got {getattr(value, name)!r}")
     scales = [None] if value.scales is None else value.scales
-    if not len(scales) or not len(value.Cs):
-        raise ValueError("scales and Cs must each have a value to try")
+    reductions = [None] if value.reductions is None else value.reductions
+    if not (len(scales) and len(value.Cs) and len(reductions)):
+        raise ValueError("scales, Cs and reductions must each have a value to try")
     for number in (*value.Cs, *(scale for scale in scales if scale is not None)):
         positive_number("each of scales and Cs", number)
-    return value
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One setting that tuning tried, and its mean `score` on held-out folds, or its alignment."""
-
-    scale: float | None
-    C: float
-    balanced: bool = False
-    """Whether the classes were weighted to equal totals."""
-    angles: tuple[float, ...] | None = None
-    score: float = np.nan
-    loss: float = np.nan
-    error: float = 0.0
-    """The standard error of the score, from its spread over the folds."""
-
-    @classmethod
-    def from_data(cls, data: dict[str, Any]) -> "Trial":
-        """The trial that `asdict` and JSON made this of."""
-        return cls(**{**data, "angles": data["angles"] and tuple(data["angles"])})
-
-    @property
-    def merit(self) -> float:
-        """The score, with near ties settled by the loss."""
-        return self.score - 1e-3 * self.loss
-
-
-class Encoder:
-    """Gives the scaling and the kernel that a trial stands for, learned from `X`."""
-
-    def __init__(self, kernel: Kernel, X: Floats, max_qubits: int) -> None:
-        self.kernel, self._X = kernel, X
-        self._periodic = isinstance(kernel, QuantumKernel)
-        reducible = isinstance(kernel, QuantumKernel) and isinstance(
-            kernel.resolved_map(), PauliMap
+    if not set(reductions) <= {None, *TRAINED_REDUCTIONS}:
+        raise ValueError(
+            f"reductions must be a list of None or {TRAINED_REDUCTIONS}, got {value.reductions!r}"
         )
-        reduced = reducible and X.shape[1] > max_qubits
-        self.width = min(max_qubits, len(X)) if reduced else X.shape[1]  # PCA has an axis a row
-        tame = kernel.takes_raw_features  # so that tuning can still choose the unclipped values
-        self._standard = learn_scaling(X, 1.0, self._periodic, self.width, tame)
-
-    def default_scales(self) -> list[float | None]:
-        raw = self.kernel.takes_raw_features and self.width == self._X.shape[1]
-        return [*self.kernel.scales, *[None] * raw]
-
-    def scaling(self, trial: Trial) -> Scaling:
-        if trial.scale is None:
-            return learn_scaling(self._X, None, self._periodic, self.width)
-        return replace(self._standard, factor=trial.scale)
-
-    def kernel_for(self, trial: Trial) -> Kernel:
-        # Fitted before the scale is applied, or an RBF's automatic width would undo it.
-        kernel = self.kernel.fitted_to(self._X if trial.scale is None else self._standard(self._X))
-        return kernel if trial.angles is None else kernel.having(angles=np.array(trial.angles))
+    return value

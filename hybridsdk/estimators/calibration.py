@@ -6,27 +6,35 @@ from sklearn.linear_model import LogisticRegression
 from hybridsdk.arrays import Floats
 from hybridsdk.encoding.splits import Split
 from hybridsdk.estimators.fitting import Outcome
+from hybridsdk.estimators.learner import SvmLearner, shares_restored
 from hybridsdk.estimators.tasks import Classification
-from hybridsdk.estimators.training import Trainer
 
 
-def calibrate(outcome: Outcome, weights: Floats, splits: list[Split], final: Trainer) -> Floats:
+def calibrate(
+    outcome: Outcome, weights: Floats, splits: list[Split], learner: SvmLearner
+) -> Floats:
     """Logits as a linear map of the outputs: a row an output, then the offsets; a column a class.
 
     It is fitted to held-out outputs on the kernel matrix already paid for, so it costs no QPU
     time. `weights` leave out those of the classes, which would skew the probabilities.
     """
-    task = outcome.task
+    task = learner.task
     assert isinstance(task, Classification)
     if not splits:
         raise ValueError("there are too few rows to calibrate probabilities on")
-    trainer = Trainer(final.method.surrogate(), final.scheduler.simulator, final.seed)
-    outputs = np.vstack(trainer.held_out(task, outcome.basis.gram, outcome.chosen.C, splits))
-    rows = np.concatenate([test for _, test in splits])
+    if outcome.held_out is None:
+        weighted, trainer = task.balanced(outcome.chosen.balance), learner.trainer.surrogate()
+        outputs = np.vstack(
+            trainer.held_out(weighted, outcome.basis.gram, outcome.chosen.C, splits)
+        )
+        rows = np.concatenate([test for _, test in splits])
+    else:
+        rows, outputs = outcome.held_out()
+    weights = weights[rows] * shares_restored(task.codes, rows)
     spread = outputs.std() or 1.0
     model = LogisticRegression(max_iter=1000)
     # Heavy weights make its penalty light, which scikit-learn 1.9 and 1.10 set by different names.
-    model.fit(outputs / spread, task.codes[rows], 10 * weights[rows] / weights.mean())
+    model.fit(outputs / spread, task.codes[rows], 10 * weights / weights.mean())
 
     fitted = np.vstack([model.coef_.T / spread, model.intercept_])
     logits = np.zeros((len(fitted), len(task.classes)))

@@ -12,11 +12,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from hybridsdk.arrays import Floats
+from hybridsdk.estimators.base import TrainingData
 from hybridsdk.estimators.calibration import calibrate
-from hybridsdk.estimators.estimator import HybridSVM, TrainingData
+from hybridsdk.estimators.estimator import HybridSVM
 from hybridsdk.estimators.fitting import Outcome
+from hybridsdk.estimators.learner import SvmLearner
 from hybridsdk.estimators.tasks import Classification, class_scores, decision_values
-from hybridsdk.estimators.training import Trainer
 from hybridsdk.scheduler.scheduler import Scheduler
 
 MAX_CLASSES = 100
@@ -25,36 +26,79 @@ MAX_CLASSES = 100
 class HybridSVC(ClassifierMixin, HybridSVM):  # type: ignore[misc]
     """A support vector classifier whose kernel, training and tuning each run on a backend.
 
+    Several classes are trained one against one, as in scikit-learn's `SVC`.
+
     Parameters
     ----------
-    kernel
-        `"zz"`, `"z"`, `"projected"`, `"linear"`, `"rbf"`, `"precomputed"`, a kernel object such as
-        `QuantumKernel`, a Qiskit circuit, or a function of two sets of rows.
-    method
-        `"anneal"`, `"classical"` or `"hhl"`; or `Anneal(...)`, `Classical()` or `HHL(...)`.
-    C
-        The penalty on errors. One that is given is never tuned.
-    tune
-        True, or a `Tuning`, chooses scaling, C and trainable angles on folds of the training
-        rows. False takes features, kernel and C (1 if unset) as given.
-    scoring, cv
-        Tuning's score and folds, as in scikit-learn. By default accuracy, balanced if the classes
-        are skewed, on five shuffled folds.
-    scheduler
-        Where the work runs. By default, as configured, which is offline.
-    random_state
+    kernel : str, kernel, feature map, QuantumCircuit or callable, default="auto"
+        With "auto", tuning chooses among entangling feature maps; without tuning it is "zz".
+        Otherwise give a feature map's name, "projected", "linear", "rbf", "precomputed", a kernel
+        such as `QuantumKernel`, a Qiskit circuit, or a function of two sets of rows.
+    method : {"anneal", "classical", "hhl", "least-squares"} or method, default="anneal"
+        How the model is trained. `Anneal(...)` and `HHL(...)` take options.
+    C : float, optional
+        The penalty on errors. One that you give is never tuned. Without tuning it defaults to 1.
+    tune : bool or Tuning, default=True
+        Whether to choose the encoding, C and any trainable angles on folds of the training rows.
+        False takes the features, the kernel and C as given.
+    scoring : str or callable, optional
+        What tuning maximises, as in scikit-learn, except for scores that need probabilities. The
+        default is accuracy. If some class has under half of an equal share of the rows, it is the
+        mean of accuracy and balanced accuracy, in which each class is balanced against the rest.
+    cv : int, str, splitter or iterable of splits, optional
+        Tuning's folds. The default is five shuffled ones that keep equal rows together. "forward"
+        is for rows in time order, and is the default for a DataFrame in the order of an index of
+        dates; "shuffled" overrules that. Anything else is followed as in scikit-learn.
+    scheduler : Scheduler, optional
+        Where the work runs. The default is as configured, which is offline unless you change it.
+    random_state : int or RandomState, optional
         Fixes every offline result.
-    class_weight
-        A dict or `"balanced"`. If it is unset and the classes are skewed, tuning tries balancing.
-    probability
-        Calibrate `predict_proba` on folds of the training rows.
-    landmarks
-        The number of rows that a low-rank fit compares all rows with; None for the whole matrix.
+    class_weight : dict or "balanced", optional
+        As in `SVC`. If it is unset and the classes are skewed, tuning also tries weights halfway
+        to balanced ones.
+    probability : bool, default=False
+        Whether to calibrate `predict_proba` on folds of the training rows.
+    landmarks : int, "auto" or None, default="auto"
+        How many rows a low-rank fit compares all rows with. None uses the whole matrix. "auto"
+        takes 1,000 past 4,000 rows, and a few dozen where each pair of rows is paid for.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The labels, in order.
+    support_, support_vectors_ : ndarray
+        The numbers and the features of the rows that predictions compare with, in training order.
+        In a low-rank fit they are the landmarks.
+    dual_coef_, intercept_ : ndarray
+        A row and a value for each pair of classes (0, 1), (0, 2) and so on. A positive output
+        means the later class.
+    scaling_, kernel_, C_
+        What tuning chose. `kernel_(scaling_(X))` is the kernel matrix.
+    best_trial_, history_ : Trial, list of Trial
+        The chosen setting, and every one that was tried.
+    scoring_ : str
+        The name of the score of those trials.
+    ranges_ : Ranges or None
+        The training range of each feature. Predicting rows far outside it gives a warning.
+    converged_, duality_gap_, rounds_
+        How training ended, and the annealer's rounds for each pair of classes.
+    rank_, negative_eigenvalue_
+        The rank of a low-rank or repaired fit, and the lowest eigenvalue that a repair removed.
+    usage_ : Usage
+        The backends, executions, QPU time and cost of each stage.
+
+    Examples
+    --------
+    >>> from hybridsdk import HybridSVC, datasets
+    >>> X, y = datasets.iris()
+    >>> model = HybridSVC(random_state=0).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     def __init__(
         self,
-        kernel: Any = "zz",
+        kernel: Any = "auto",
         method: Any = "anneal",
         C: float | None = None,
         tune: Any = True,
@@ -80,25 +124,77 @@ class HybridSVC(ClassifierMixin, HybridSVM):  # type: ignore[misc]
         self.landmarks = landmarks
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        """With two classes, one score a row, positive for `classes_[1]`; else one a class."""
-        return decision_values(self._outputs(X), len(self.classes_))
+        """Score each row for the classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            New rows, or their kernel with the training rows if the kernel is precomputed.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, classes)
+            With two classes, one score a row, which is positive for `classes_[1]`. Otherwise each
+            class's votes, plus a fraction that settles ties.
+        """
+        return self._outputs(X, lambda outputs: decision_values(outputs, len(self.classes_)))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        return self._labels(self._outputs(X))
+        """Predict the class of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            As for `decision_function`.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            One of `classes_` for each row.
+        """
+        return self._outputs(X, self._labels)
 
     @available_if(lambda self: self.probability)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """The probability of each of `classes_`. It needs `probability=True` at the fit."""
+        """Predict the probability of each class. It needs `probability=True` at the fit.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            As for `decision_function`.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The probabilities, in the order of `classes_`.
+        """
         return self.predict_with_proba(X)[1]
 
     def predict_with_proba(self, X: ArrayLike) -> tuple[NDArray[Any], Floats]:
-        """What `predict` and `predict_proba` give, for the price of one."""
+        """Give what `predict` and `predict_proba` do, from one evaluation of the kernel.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            As for `decision_function`.
+
+        Returns
+        -------
+        labels : ndarray of shape (rows,)
+            The predicted classes.
+        probabilities : ndarray of shape (rows, classes)
+            The probability of each class.
+        """
         check_is_fitted(self)
-        if self.calibration_ is None:
+        if (calibration := self.calibration_) is None:
             raise ValueError("the model was fitted without probability=True")
-        outputs = self._outputs(X)
-        logits = outputs @ self.calibration_[:-1] + self.calibration_[-1]
-        return self._labels(outputs), softmax(logits, axis=1)
+
+        def votes_and_logits(outputs: Floats) -> Floats:
+            logits = outputs @ calibration[:-1] + calibration[-1]
+            return np.stack([class_scores(outputs, len(self.classes_)), logits], axis=1)
+
+        both = self._outputs(X, votes_and_logits)
+        return self.classes_[both[:, 0].argmax(axis=1)], softmax(both[:, 1], axis=1)
 
     def _labels(self, outputs: Floats) -> NDArray[Any]:
         labels: NDArray[Any] = self.classes_[class_scores(outputs, len(self.classes_)).argmax(1)]
@@ -126,11 +222,13 @@ class HybridSVC(ClassifierMixin, HybridSVM):  # type: ignore[misc]
     def _may_balance(self) -> bool:
         return self.class_weight is None
 
-    def _adopt(self, outcome: Outcome, data: TrainingData, trainer: Trainer) -> None:
-        assert isinstance(outcome.task, Classification)
-        self.classes_ = outcome.task.classes
+    def _adopt(self, outcome: Outcome, data: TrainingData) -> Floats:
+        learner = outcome.learner
+        assert isinstance(learner, SvmLearner)
+        assert isinstance(learner.task, Classification)
+        self.classes_ = learner.task.classes
         self.calibration_ = None
         if self.probability:
-            splits = data.splits(trainer.seed)
-            self.calibration_ = calibrate(outcome, data.weights[data.kept], splits, trainer)
-        super()._adopt(outcome, data, trainer)
+            splits = data.splits(learner.trainer.seed)
+            self.calibration_ = calibrate(outcome, data.weights[data.kept], splits, learner)
+        return super()._adopt(outcome, data)

@@ -1,144 +1,124 @@
-"""One fit, from validated data to coefficients. The same object prices it and runs it."""
+"""One fit, from validated data to a trained model. The same object prices it and runs it."""
 
-import logging
+import functools
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from hybridsdk.arrays import Floats
-from hybridsdk.encoding.basis import (
-    Basis,
-    build_basis,
-    choose_landmarks,
-    count_landmarks,
-    plan_basis,
-    plan_tiles,
-)
+from hybridsdk.arrays import Floats, Indices
+from hybridsdk.encoding.basis import Basis, build_basis, plan_basis, plan_tiles
+from hybridsdk.encoding.learner import Learner
 from hybridsdk.encoding.scaling import Scaling
-from hybridsdk.encoding.settings import Trial
-from hybridsdk.estimators.tasks import Task
-from hybridsdk.estimators.training import Machine, Trainer, stand_in_gram
-from hybridsdk.estimators.tuning import Search, Tuner
+from hybridsdk.encoding.trial import Trial
+from hybridsdk.encoding.tuner import Choice, Tuner
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.journal.runs import Run
 from hybridsdk.kernels.base import Kernel
 from hybridsdk.kernels.quantum import QuantumKernel
+from hybridsdk.progress import report
 from hybridsdk.scheduler.cost import metering
-from hybridsdk.seeds import derive_seed
 
-logger = logging.getLogger("hybridsdk.progress")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """All that a fit found."""
+    """All that a fit found. `model` is whatever the learner's `train` returned."""
 
     chosen: Trial
     history: list[Trial]
     scaling: Scaling
     kernel: Kernel
-    task: Task
+    learner: Learner
     basis: Basis
-    machine: Machine
+    model: Any
     usage: Usage
+    held_out: Callable[[], tuple[Indices, Floats]] | None
+    """Set if the kernel matrix has seen the labels, so that folds of it would flatter the model.
+
+    It gives some rows, and their outputs from folds that trained an encoding of their own.
+    """
 
 
+@dataclass(frozen=True, eq=False)
 class Fitting:
-    """Tune if there is a `search`, evaluate the kernel, then train."""
+    """Tune if there is a `tuner`, evaluate the kernel, and then train."""
 
-    def __init__(
-        self,
-        X: Floats,
-        task: Task,
-        kernel: Kernel,
-        trainer: Trainer,
-        search: Search | None,
-        C: float | None,
-        landmarks: int | str | None,
-    ) -> None:
-        self._X, self._task, self._kernel, self.trainer = X, task, kernel, trainer
-        self._search = search
-        encoded = X if search is None else X[:, : search.encoder.width]
-        count = count_landmarks(kernel, encoded, task.strata, landmarks)
-        self._tuner = None if search is None else Tuner(search, trainer, count)
-        self._trials = [Trial(None, C or 1.0)] if self._tuner is None else self._tuner.grid()[0]
-        self._landmarks = choose_landmarks(task.strata, count, derive_seed(trainer.seed, "marks"))
-        self._rows = np.arange(len(X))
+    X: Floats
+    learner: Learner
+    kernel: Kernel
+    tuner: Tuner | None
+    landmarks: Indices | None
 
     def plan(self, predicted: Floats | None = None) -> Usage:
         """The most that the fit can use, with predictions for the rows of `predicted` if given."""
-        scaling, kernel = self._encoding(
-            self._trials[0] if self._tuner is None else self._tuner.dearest
-        )
-        X, landmarks = self._planned(scaling(self._X)), self._landmarks
-        usage = Usage() if self._tuner is None else self._tuner.plan()
-        remark = self._diagnose(kernel, X) if self._tuner is None else ""
+        choice = self._untuned() if self.tuner is None else self.tuner.dearest()
+        kernel, landmarks = self._kernel_of(choice), self.landmarks
+        X = self._planned(choice.scaling, self.X)
+        usage = Usage() if self.tuner is None else self.tuner.plan()
+        remark = self._diagnose(kernel, X) if self.tuner is None else ""
         usage += self._noted(plan_basis(kernel, X, landmarks).as_task("kernel"), remark)
-        gram = stand_in_gram(len(X), None if landmarks is None else len(landmarks))
-        served = self.trainer.method.largest_penalty(len(X) * self._task.weights.max())
-        C = min(max(trial.C for trial in self._trials), served)
-        usage += self.trainer.plan(self._task, gram, C, [self._rows]).as_task("training")
+        rank = None if landmarks is None else len(landmarks)
+        usage += self.learner.plan_training(rank).as_task("training")
         if predicted is not None:
             anchors = X if landmarks is None else X[landmarks]
-            rows = self._planned(scaling(predicted))
+            rows = self._planned(choice.scaling, predicted)
             usage += plan_tiles(kernel, rows, anchors).as_task("prediction")
         return usage
 
     def run(self, run: Run) -> Outcome:
+        """Do the work, within a run that can resume it."""
         run.reserve(self.plan)
-        (chosen, history), tuning = _metered("tuning", lambda: self._tune(run))
-        scaling, kernel = self._encoding(chosen)
-        task = self._task.balanced() if chosen.balanced else self._task
+        choice, tuning = _metered("tuning", lambda: self._tune(run))
+        trial, kernel = choice.trial, self._kernel_of(choice)
 
-        logger.info("Evaluating the kernel")
-        X = scaling(self._X)
+        report("Evaluating the kernel")
+        X = choice.scaling(self.X)
         remark = self._diagnose(kernel, X)
-        basis, evaluation = _metered("kernel", lambda: build_basis(kernel, X, self._landmarks))
-        logger.info("Training")
-        (machine,), training = _metered(
-            "training", lambda: self.trainer.train(task, basis.gram, chosen.C, [self._rows])
-        )
+        basis, evaluation = _metered("kernel", lambda: build_basis(kernel, X, self.landmarks))
+        report("Training")
+        model, training = _metered("training", lambda: self.learner.train(basis.gram, trial))
         usage = tuning + self._noted(evaluation, remark) + training
-        return Outcome(chosen, history, scaling, kernel, task, basis, machine, usage)
+        held_out = None
+        if self.tuner is not None and trial.trained and trial.folds:
+            held_out = functools.partial(self.tuner.held_out, trial)
+        found = trial, choice.history, choice.scaling, kernel
+        return Outcome(*found, self.learner, basis, model, usage, held_out)
 
-    def _tune(self, run: Run) -> tuple[Trial, list[Trial]]:
-        tuner = self._tuner
-        if tuner is None:
-            return self._trials[0], []
+    def _tune(self, run: Run) -> Choice:
+        if (tuner := self.tuner) is None:
+            return self._untuned()
+        return Choice.from_data(run.remember("choice", lambda: tuner.tune().to_data()))
 
-        def as_data() -> list[dict[str, Any]]:
-            chosen, history = tuner.tune()
-            return [asdict(trial) for trial in (chosen, *history)]
+    def _untuned(self) -> Choice:
+        return Choice(self.learner.settings()[0], [], Scaling())
 
-        chosen, *history = map(Trial.from_data, run.remember("tuned", as_data))
-        return chosen, history
+    def _kernel_of(self, choice: Choice) -> Kernel:
+        return self.kernel.fitted_to(self.X) if self.tuner is None else self.tuner.kernel(choice)
 
-    def _planned(self, X: Floats) -> Floats:
+    def _planned(self, scaling: Scaling, X: Floats) -> Floats:
         """Tuning has yet to scale the rows, so none may count as equal or as measured before."""
-        if self._tuner is None:
-            return X
-        return X + np.random.default_rng(len(X)).normal(0, 1e-3, X.shape)
+        rows = scaling(X)
+        if self.tuner is None:
+            return rows
+        rows += np.random.default_rng(len(X)).normal(0, 1e-3, rows.shape)
+        return rows if scaling.limits is None else rows.clip(*scaling.limits)
 
     def _diagnose(self, kernel: Kernel, X: Floats) -> str:
-        wanted = isinstance(self._kernel, QuantumKernel) and self._kernel.diagnosis
+        wanted = isinstance(self.kernel, QuantumKernel) and self.kernel.diagnosis
         return kernel.diagnose(X) if wanted and isinstance(kernel, QuantumKernel) else ""
 
     def _noted(self, usage: Usage, remark: str) -> Usage:
         """The kernel's usage, saying that the fit is of low rank if it is, and the diagnosis."""
         lead = ""
-        if self._landmarks is not None:
-            lead = f"{len(self._landmarks):,} landmarks for {len(self._X):,} rows"
+        if self.landmarks is not None:
+            lead = f"{len(self.landmarks):,} landmarks for {len(self.X):,} rows"
         notes = (", ".join(filter(None, [lead, stage.note])) + remark for stage in usage.stages)
         return Usage(tuple(replace(s, note=n) for s, n in zip(usage.stages, notes, strict=True)))
 
-    def _encoding(self, trial: Trial) -> tuple[Scaling, Kernel]:
-        if self._search is None:
-            return Scaling(), self._kernel.fitted_to(self._X)
-        return self._search.encoder.scaling(trial), self._search.encoder.kernel_for(trial)
 
-
-def _metered(task: str, work: Callable[[], Any]) -> tuple[Any, Usage]:
+def _metered(task: str, work: Callable[[], Value]) -> tuple[Value, Usage]:
     with metering() as meter:
         return work(), meter.usage.as_task(task)

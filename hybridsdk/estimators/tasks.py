@@ -1,15 +1,20 @@
 """Classification and regression: which duals to solve, and how to read and judge the outputs."""
 
-import itertools
+import functools
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridsdk.arrays import Floats, Indices
+from hybridsdk.arrays import Floats, Indices, frozen
+from hybridsdk.encoding.ranges import without_tails
 
 _WORST_ERROR = 10  # standard deviations; or one wild target would decide between settings
+_SHARPNESS = 4.0  # A row halfway to the margin counts as 98% right, one on the boundary as half.
+
+PackedDuals: TypeAlias = tuple[Indices, Floats, Indices]
+"""The rows and the targets of all duals, one after another, and where each starts and ends."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,47 +35,91 @@ class Classification:
     def y(self) -> NDArray[Any]:
         return self.classes[self.codes]
 
-    @property
+    @functools.cached_property
     def skewed(self) -> bool:
         """Whether some class has under half of an equal share of the weight."""
-        totals = self._totals()
-        totals = totals[totals > 0]
-        return bool(totals.min() < totals.mean() / 2)
+        shares = self._shares[self._shares > 0]
+        return bool(shares.min() < shares.mean() / 2)
+
+    @property
+    def scoring_name(self) -> str:
+        """What `score` measures."""
+        return "the mean of accuracy and balanced accuracy" if self.skewed else "accuracy"
 
     def subset(self, rows: Indices) -> Self:
         return replace(self, codes=self.codes[rows], weights=self.weights[rows])
 
-    def balanced(self) -> Self:
-        """The same rows, with every class weighing the same."""
-        totals = self._totals()
-        return replace(self, weights=self.weights * totals.mean() / totals[self.codes])
+    def balanced(self, balance: float = 1.0) -> Self:
+        """The same rows, weighted this far towards every class weighing the same."""
+        if not balance:
+            return self
+        equal = 1 / (np.count_nonzero(self._shares) * self._shares[self.codes])
+        return replace(self, weights=self.weights * (1 - balance + balance * equal))
+
+    def packed_duals(self, rows: Indices) -> PackedDuals:
+        """The duals of some rows. In each, the earlier class comes first."""
+        rows = rows[np.argsort(self.codes[rows], kind="stable")]
+        sizes = np.bincount(self.codes[rows], minlength=len(self.classes))
+        sides = class_pairs(len(self.classes)).ravel()
+        ends = sizes[sides].cumsum()
+        places = np.arange(ends[-1]) + np.repeat(sizes.cumsum()[sides] - ends, sizes[sides])
+        targets = np.repeat(np.resize([-1.0, 1.0], len(sides)), sizes[sides])
+        return rows[places], targets, np.append(0, ends[1::2])
 
     def duals(self, rows: Indices) -> list[tuple[Indices, Floats]]:
-        """The rows and the targets of each dual."""
-        codes, duals = self.codes[rows], []
+        """The rows and the targets of each dual, with the rows in their own order."""
+        members = [rows[self.codes[rows] == code] for code in range(len(self.classes))]
+        duals = []
         for negative, positive in class_pairs(len(self.classes)):
-            chosen = (codes == negative) | (codes == positive)
-            duals.append((rows[chosen], np.where(codes[chosen] == positive, 1.0, -1.0)))
+            own = np.sort(np.concatenate([members[negative], members[positive]]))
+            duals.append((own, np.where(self.codes[own] == positive, 1.0, -1.0)))
         return duals
 
     def score(self, rows: Indices, outputs: Floats) -> float:
-        """Accuracy or, if the classes are skewed, the mean of their recalls."""
-        right = class_scores(outputs, len(self.classes)).argmax(axis=1) == self.codes[rows]
-        task = self.subset(rows)
-        return float(np.average(right, weights=(task.balanced() if self.skewed else task).weights))
+        """Accuracy or, if the classes are skewed, its mean with balanced accuracy.
 
-    def loss(self, rows: Indices, outputs: Floats) -> float:
-        """A hinge loss between 0 and 1. It is smooth, so it settles ties between scores."""
-        pairs = np.array(class_pairs(len(self.classes))).T
-        signs = 1.0 * (self.codes[rows, None] == pairs[1]) - (self.codes[rows, None] == pairs[0])
-        return float((1 - signs * outputs)[signs != 0].clip(0, 2).mean() / 2)
+        Each class is balanced against the rest, and counts by its share. So a rare class is worth
+        finding where another dominates, and a few tiny classes cannot outweigh the large ones.
+        """
+        predicted = class_scores(outputs, len(self.classes)).argmax(axis=1)
+        gains = np.where(predicted == self.codes[rows], 1.0, self._wrong_gains[predicted])
+        return float(gains @ self.weights[rows] / self.weights[rows].sum())
 
-    def ideal_factor(self) -> Floats:
-        """The factor of the kernel that would suit these rows best, for alignment."""
-        return np.eye(len(self.classes))[self.codes]
+    def merits(self, rows: Indices, outputs: Floats) -> Floats:
+        """Each row's part in the score, smoothed by its margin against the nearest other class.
 
-    def _totals(self) -> NDArray[Any]:
-        return np.bincount(self.codes, self.weights, len(self.classes))
+        A count of right answers jumps with each row that crosses the boundary, and such jumps
+        would decide between settings by luck.
+        """
+        codes, signs = self.codes[rows], _signs(len(self.classes))
+        pairs, rivals = _pairs_of(len(self.classes))
+        own = pairs[codes]
+        margins = np.take_along_axis(outputs, own, axis=1) * signs[own, codes[:, None]]
+        right = (1 + np.tanh(_SHARPNESS * margins.min(axis=1))) / 2
+        wrong_gains = self._wrong_gains[rivals[codes, margins.argmin(axis=1)]]
+        merits: Floats = (right + (1 - right) * wrong_gains) * self._relative_weights[rows]
+        return merits
+
+    def targets(self) -> Floats:
+        """A column for each class, which is 1 in its rows; with two classes, one column."""
+        columns: Floats = np.eye(len(self.classes))[self.codes]
+        return columns[:, 1:] if len(self.classes) == 2 else columns
+
+    @functools.cached_property
+    def _shares(self) -> Floats:
+        totals = np.bincount(self.codes, self.weights, len(self.classes))
+        return np.asarray(totals / totals.sum(), dtype=float)
+
+    @functools.cached_property
+    def _relative_weights(self) -> Floats:
+        return self.weights / float(self.weights.mean())
+
+    @functools.cached_property
+    def _wrong_gains(self) -> Floats:
+        """What a row adds to the score if it is wrongly given each class. A right one adds 1."""
+        if not self.skewed:
+            return np.zeros(len(self.classes))
+        return (1 - self._shares / (1 - self._shares)) / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +132,7 @@ class Regression:
     unit: float
     """The spread of the targets."""
     skewed = False
+    scoring_name = "R²"
 
     @property
     def strata(self) -> Indices:
@@ -91,29 +141,40 @@ class Regression:
     def subset(self, rows: Indices) -> Self:
         return replace(self, y=self.y[rows], weights=self.weights[rows])
 
-    def balanced(self) -> Self:
+    def balanced(self, balance: float = 1.0) -> Self:
         return self
+
+    def packed_duals(self, rows: Indices) -> PackedDuals:
+        return rows, self.y[rows], np.array([0, len(rows)])
 
     def duals(self, rows: Indices) -> list[tuple[Indices, Floats]]:
         return [(rows, self.y[rows])]
 
     def score(self, rows: Indices, outputs: Floats) -> float:
         """R squared, against the variance of all rows, since a fold may have almost none."""
-        errors = (np.abs(outputs[:, 0] - self.y[rows]) / self.unit).clip(max=_WORST_ERROR)
-        return float(1 - np.average(errors**2, weights=self.weights[rows]))
+        return float(np.average(self._gains(rows, outputs), weights=self.weights[rows]))
 
-    def loss(self, rows: Indices, outputs: Floats) -> float:
-        return 0.0
+    def merits(self, rows: Indices, outputs: Floats) -> Floats:
+        """Each row's part in the score."""
+        return self._gains(rows, outputs) * self.weights[rows] / float(self.weights.mean())
 
-    def ideal_factor(self) -> Floats:
-        return self.y[:, None]
+    def targets(self) -> Floats:
+        """The targets as a column."""
+        return without_tails(self.y)[:, None]
+
+    def _gains(self, rows: Indices, outputs: Floats) -> Floats:
+        errors = np.abs(outputs[:, 0] - self.y[rows]) / self.unit
+        gains: Floats = 1 - np.minimum(errors, _WORST_ERROR) ** 2
+        return gains
 
 
 Task: TypeAlias = Classification | Regression
 
 
-def class_pairs(classes: int) -> list[tuple[int, int]]:
-    return list(itertools.combinations(range(classes), 2))
+@functools.lru_cache(maxsize=8)
+def class_pairs(classes: int) -> Indices:
+    """The earlier and the later class of each pair, as a row."""
+    return frozen(np.column_stack(np.triu_indices(classes, 1)))
 
 
 def decision_values(outputs: Floats, classes: int) -> Floats:
@@ -123,8 +184,24 @@ def decision_values(outputs: Floats, classes: int) -> Floats:
 
 def class_scores(outputs: Floats, classes: int) -> Floats:
     """Each class's votes from the pairwise outputs, plus a fraction for margins to settle ties."""
-    negative, positive = np.eye(classes)[np.array(class_pairs(classes)).T]
-    votes = (outputs > 0) @ positive + (outputs <= 0) @ negative
-    margins = outputs @ (positive - negative)
+    signs = _signs(classes)
+    # Every pair votes for its earlier class, unless a positive output moves that vote.
+    votes = np.arange(classes)[::-1] + (outputs > 0).astype(float) @ signs
+    margins = outputs @ signs
     scores: Floats = votes + margins / (3 * (np.abs(margins) + 1))
     return scores
+
+
+@functools.lru_cache(maxsize=8)
+def _signs(classes: int) -> Floats:
+    """For each pair and class: 1 if it is the pair's later class, -1 if its earlier, or else 0."""
+    earlier, later = np.eye(classes)[class_pairs(classes).T]
+    signs: Floats = frozen(later - earlier)
+    return signs
+
+
+@functools.lru_cache(maxsize=8)
+def _pairs_of(classes: int) -> tuple[Indices, Indices]:
+    """For each class, the pairs that it is in, and the other class of each."""
+    pairs = np.nonzero(_signs(classes).T)[1].reshape(classes, -1)
+    return pairs, class_pairs(classes)[pairs].sum(axis=2) - np.arange(classes)[:, None]

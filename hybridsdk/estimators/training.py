@@ -40,6 +40,10 @@ class Trainer:
     scheduler: Scheduler
     seed: int
 
+    def surrogate(self) -> "Trainer":
+        """One that trains the same model quickly and offline."""
+        return Trainer(self.method.surrogate(), self.scheduler.simulator, self.seed)
+
     def train(self, task: Task, gram: Gram, C: float, row_sets: Sequence[Indices]) -> list[Machine]:
         """One machine for each set of rows. Their problems go to the backend together."""
         duals = [task.duals(rows) for rows in row_sets]
@@ -71,20 +75,23 @@ def stand_in_gram(rows: int, rank: int | None) -> Gram:
 
 def _trainable(task: Task, targets: Floats) -> bool:
     """False for a pair of classes of which a fold lacks one."""
-    return task.epsilon is not None or len(np.unique(targets)) == 2
+    return task.epsilon is not None or bool(len(targets) and np.ptp(targets))
 
 
 def _groups(
     task: Task, gram: Gram, C: float, duals: list[list[tuple[Indices, Floats]]]
 ) -> Iterator[list[SvmDual]]:
     group: list[SvmDual] = []
+    held = 0
     for rows, targets in itertools.chain(*duals):
         if _trainable(task, targets):
-            part = gram if np.array_equal(rows, np.arange(len(gram))) else gram.subset(rows)
+            whole = len(rows) == len(gram) and (np.diff(rows) == 1).all()
+            part = gram if whole else gram.subset(rows)
             group.append(SvmDual(part, targets, C * task.weights[rows], epsilon=task.epsilon))
-        if sum(design(problem.gram).nbytes for problem in group) > _GROUP_BYTES:
+            held += design(part).nbytes
+        if held > _GROUP_BYTES:
             yield group
-            group = []
+            group, held = [], 0
     if group:
         yield group
 

@@ -19,9 +19,11 @@ NAMED_KERNELS: dict[str, Kernel] = {
 
 
 def as_kernel(value: Any) -> Kernel:
+    """The kernel itself. Where there is no tuning to choose one, "auto" is the ZZ kernel."""
     if isinstance(value, str):
+        value = "zz" if value == "auto" else value
         if value not in NAMED_KERNELS:
-            names = ", ".join([*NAMED_KERNELS, "precomputed"])
+            names = ", ".join(["auto", *NAMED_KERNELS, "precomputed"])
             raise ValueError(f"unknown kernel {value!r}; the named ones are {names}")
         return NAMED_KERNELS[value].having()
     if isinstance(value, Kernel):

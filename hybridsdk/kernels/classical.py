@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.metrics.pairwise import rbf_kernel
 
 from hybridsdk.arrays import Floats, positive_number, real_array
 from hybridsdk.kernels.base import Descriptions, Kernel
@@ -50,11 +49,17 @@ class RbfKernel(Kernel):
         self.gamma = gamma
 
     def between(self, left: Descriptions, right: Descriptions | None = None) -> Floats:
-        gamma = None if self.gamma is None else positive_number("gamma", self.gamma)
+        gamma = 1 / left.shape[1] if self.gamma is None else positive_number("gamma", self.gamma)
         # Distances come from dot products, which lose their digits far from the origin.
         origin = (left if right is None else right)[:1].sum(axis=0)
-        matrix: Floats = rbf_kernel(left - origin, None if right is None else right - origin, gamma)
-        return matrix
+        rows = (left - origin) * np.sqrt(2 * gamma)
+        columns = rows if right is None else (right - origin) * np.sqrt(2 * gamma)
+        # Tuning asks for hundreds of small matrices, and scikit-learn's checks would take longer.
+        exponents: Floats = rows @ columns.T
+        exponents -= np.add.outer(np.vecdot(rows, rows) / 2, np.vecdot(columns, columns) / 2)
+        if right is None:
+            np.fill_diagonal(exponents, 0.0)
+        return np.exp(np.minimum(exponents, 0.0, out=exponents), out=exponents)
 
     def is_stationary(self) -> bool:
         return True

@@ -14,6 +14,13 @@ from hybridsdk.kernels.quantum import QuantumKernel
 from hybridsdk.scheduler.scheduler import Scheduler
 
 
+class _Default(float):
+    """A number that the user did not give. Unlike one that they gave, tuning may replace it."""
+
+
+_DEFAULT_GAMMA = _Default(1.0)
+
+
 class ProjectedKernel(QuantumKernel):
     """The kernel `exp(-gamma * sum of ||rho_q(x) - rho_q(y)||^2)`, over each qubit's own state.
 
@@ -25,7 +32,8 @@ class ProjectedKernel(QuantumKernel):
     feature_map, shots, scheduler
         As for `QuantumKernel`.
     gamma : float, default=1.0
-        The larger it is, the sooner the kernel falls with distance.
+        The larger it is, the sooner the kernel falls with distance. Unless you give it, an
+        estimator's tuning fits it to the spread of the rows, which grows with the width.
     reps, entanglement, angles, mitigation, blocks, diagnosis, seed
         As for `QuantumKernel`.
 
@@ -44,7 +52,7 @@ class ProjectedKernel(QuantumKernel):
         shots: int | None = None,
         scheduler: Scheduler | None = None,
         *,
-        gamma: float = 1.0,
+        gamma: float = _DEFAULT_GAMMA,
         reps: int | None = None,
         entanglement: str | None = None,
         angles: ArrayLike | None = None,
@@ -67,6 +75,11 @@ class ProjectedKernel(QuantumKernel):
             seed=seed,
         )
         self.gamma = gamma
+
+    @property
+    def fits_gamma(self) -> bool:
+        """Whether tuning is to choose `gamma`, because none was given."""
+        return isinstance(self.gamma, _Default)
 
     def _matrix(self, X: Floats, Y: Floats | None) -> Floats:
         job = self._kernel_job(X, Y, "overlap")  # which checks the two sides against each other

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
 
 from hybridsdk.arrays import Floats
-from hybridsdk.encoding.scaling import learn_scaling
+from hybridsdk.encoding.projection import principal_axes
+from hybridsdk.encoding.scaling import standardising
 from hybridsdk.plots import common
 from hybridsdk.threads import spans
 
@@ -87,11 +88,11 @@ class _Plane:
                 np.zeros(width), np.ones(width), np.eye(width), [*map(common.literal, names)]
             )
         X = X[:: 1 + len(X) // 5000]
-        scaling = learn_scaling(X, 1.0, False, 2)
+        scaling = standardising(X)
         assert scaling.mean is not None and scaling.spread is not None  # noqa: PT018
-        assert scaling.components is not None
-        directions = scaling.components / np.linalg.norm(scaling.components, axis=0)
-        standard = (X - scaling.mean) / scaling.spread
+        standard = scaling(X)
+        axes = principal_axes(standard, 2)
+        directions = axes / np.linalg.norm(axes, axis=0)
         shares = (standard @ directions).var(axis=0) / (standard.var(axis=0).sum() or 1)
         labels = [f"principal component {i + 1} ({shares[i]:.0%} of variance)" for i in range(2)]
         return cls(scaling.mean, scaling.spread, directions, labels)

@@ -20,9 +20,10 @@ from hybridsdk.kernels.base import Kernel
 from hybridsdk.scheduler.config import OFFLINE
 from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.storage.archive import read_archive, write_archive
+from hybridsdk.storage.migration import upgrade_format_1
 from hybridsdk.storage.plain_data import from_plain, to_plain
 
-FORMAT = 1
+FORMAT = 2
 _KIND = "hybridsdk model"
 _ESTIMATORS: dict[str, type[HybridSVM]] = {"HybridSVC": HybridSVC, "HybridSVR": HybridSVR}
 _FITTED = re.compile(r"[A-Za-z]\w*_")
@@ -156,6 +157,8 @@ def _rebuilt(document: Any, blobs: dict[str, bytes]) -> Any:
             f"is in format {document['format']}, and this release reads up to format {FORMAT}; "
             "upgrade hybridsdk"
         )
+    if document["format"] == 1:
+        upgrade_format_1(document)
     model: Any = _ESTIMATORS[document["estimator"]](**from_plain(document["parameters"], blobs))
     fitted = from_plain(document["fitted"], blobs)
     if unknown := [name for name in fitted if not _FITTED.fullmatch(name)]:

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 from qiskit import QuantumCircuit
 
+from hybridsdk.encoding.ranges import Ranges
 from hybridsdk.encoding.scaling import Scaling
-from hybridsdk.encoding.settings import Trial, Tuning
+from hybridsdk.encoding.settings import Tuning
+from hybridsdk.encoding.trial import Trial
 from hybridsdk.estimators.methods import NAMED_METHODS
 from hybridsdk.jobs.feature_maps import NAMED_MAPS, CircuitMap
 from hybridsdk.jobs.usage import Stage, Usage
@@ -26,7 +28,7 @@ _CLASSES: dict[str, Any] = {
         *map(type, NAMED_KERNELS.values()),
         *NAMED_METHODS.values(),
         *map(type, NAMED_MAPS.values()),
-        *(CircuitMap, Scaling, Stage, Trial, Tuning, Usage),
+        *(CircuitMap, Ranges, Scaling, Stage, Trial, Tuning, Usage),
     )
 }
 _RAW_KINDS = "biufcMm"

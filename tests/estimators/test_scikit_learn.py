@@ -16,11 +16,8 @@ ESTIMATORS = [
 
 
 def expected_failures(estimator):
-    return {
-        "check_sample_weight_equivalence_on_dense_data": (
-            "as in SVC and SVR, a weight scales C and does not count in the scaling of features"
-        )
-    }
+    reason = "as in SVC and SVR, a weight scales C and does not count in the scaling of features"
+    return {f"check_sample_weight_equivalence_on_{one}_data": reason for one in ("dense", "sparse")}
 
 
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)

@@ -77,7 +77,7 @@ def test_wide_data_is_reduced():
 def test_wide_data_with_fewer_rows_than_qubits():
     rows, labels = datasets.breast_cancer()
     few = np.r_[0:3, 19:22]
-    model = tuned(tune=Tuning(target=2)).fit(rows[few], labels[few])
+    model = tuned(kernel="zz", tune=Tuning(target=2)).fit(rows[few], labels[few])
     assert model.scaling_(rows).shape == (569, 6)
     assert model.score(rows, labels) > 0.75
 
@@ -154,9 +154,11 @@ def test_a_class_of_one_row_and_data_of_two():
 def test_large_data_is_tuned_on_a_sample():
     rows, labels = make_moons(6000, noise=0.2, random_state=0)
     rows, new, labels, truth = train_test_split(rows, labels, test_size=1000, random_state=0)
-    model = tuned().fit(rows, labels)
-    assert model.score(new, truth) > SVC().fit(rows, labels).score(new, truth) - 0.01
-    assert model.rank_ <= 16
+    least = SVC().fit(rows, labels).score(new, truth) - 0.01
+    for kernel, rank in (("auto", 1000), ("zz", 16)):
+        model = tuned(kernel=kernel).fit(rows, labels)
+        assert model.score(new, truth) > least
+        assert model.rank_ <= rank
 
 
 @pytest.mark.parametrize(

@@ -220,7 +220,7 @@ def test_every_cut_or_flipped_byte_is_noticed_or_harmless(path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda d: d.update(format=2, fitted=None), "format 2.*upgrade hybridsdk"),
+        (lambda d: d.update(format=3, fitted=None), "format 3.*upgrade hybridsdk"),
         (lambda d: d["fitted"]["kernel_"].update({"class": "Popen"}), "unknown kind.*Popen"),
         (lambda d: d["fitted"]["dual_coef_"].update(dtype="O"), "damaged"),
         (lambda d: d["fitted"]["dual_coef_"].update(shape=[10**6, 10**6]), "damaged"),

@@ -19,6 +19,9 @@ from hybridsdk.seeds import derive_seed
 _STRETCHES = (3.0, 1.5, 1.0, 0.5, 0.25, 0.1)
 _WORKING_SET = 1024
 _ROUNDS_A_SET = 10
+_FEWEST_MOVES = 16
+# Where rounds cost only our own time, more of them with fewer reads each is quickest.
+_FREE_READS, _FREE_PATIENCE = 8, 5
 
 
 def anneal_duals(
@@ -29,25 +32,55 @@ def anneal_duals(
     variables = min(limit for limit in limits if limit is not None)
     if variables < job.bits:
         raise Unsuitable(f"takes {variables} variables, fewer than the {job.bits} bits of one move")
-    reads = job.reads or capabilities.default_reads
-    descents = [_Descent(problem, job, variables // job.bits) for problem in job.problems]
+    reads, patience = capabilities.default_reads, 1
+    if not capabilities.billing.priced:
+        reads, patience = min(reads, _FREE_READS), _FREE_PATIENCE
+    reads = job.reads or reads
+    descents = [_Descent(one, job, variables // job.bits, patience) for one in job.problems]
 
     largest = QuboRequest(np.ones((variables, variables)), reads, 0, job.sweeps)
-    later = itertools.repeat(largest, sum(one.max_rounds - 1 for one in descents))
+    teams = [[descents[i] for i in places] for places in _packed(descents, variables)]
+    later = sum(max(one.max_rounds for one in team) - 1 for team in teams)
     most = max((one.max_rounds for one in descents), default=0)
     note = f"at most {most} rounds of {variables} variables a problem"
     for number in range(most):
-        offers = [(i, moves) for i, one in enumerate(descents) if (moves := one.offer())]
-        if not offers:
+        teams = [[one for one in team if one.offer()] for team in teams]
+        if not (teams := list(filter(None, teams))):
             break
-        requests = [
-            QuboRequest(moves.qubo, reads, derive_seed(job.seed, number), job.sweeps)
-            for _, moves in offers
-        ]
-        answers = yield Batch(requests) if number else Batch(requests, later, note=note)
-        for (i, moves), answer in zip(offers, answers, strict=True):
-            descents[i].take(moves, answer.bits)
+        seed = derive_seed(job.seed, number)
+        requests = [QuboRequest(_joined(team), reads, seed, job.sweeps) for team in teams]
+        first = Batch(requests, itertools.repeat(largest, later), note=note)
+        answers = yield Batch(requests) if number else first
+        for team, answer in zip(teams, answers, strict=True):
+            ends = np.cumsum([len(one.moves.qubo) for one in team])
+            for one, samples in zip(team, np.split(answer.bits, ends[:-1], axis=1), strict=True):
+                one.take(samples)
     return AnnealedDualResult(tuple(one.solution() for one in descents))
+
+
+def _packed(descents: list["_Descent"], variables: int) -> list[list[int]]:
+    """The places of the duals in each QUBO. Small ones share, since each QUBO has a price."""
+    teams: list[list[int]] = []
+    room = 0
+    for place, one in enumerate(descents):
+        if one.variables > room:
+            teams.append([])
+            room = variables
+        teams[-1].append(place)
+        room -= one.variables
+    return teams
+
+
+def _joined(team: list["_Descent"]) -> Floats:
+    """The duals' QUBOs along a diagonal, brought to one size so that one temperature suits all."""
+    qubos = [one.moves.qubo for one in team]
+    if len(qubos) == 1:
+        return qubos[0]
+    joined, start = np.zeros((sum(map(len, qubos)),) * 2), 0
+    for qubo in qubos:
+        own = slice(start, start := start + len(qubo))
+        joined[own, own] = qubo / (np.abs(qubo).max() or 1.0)
+    return joined
 
 
 class _Descent:
@@ -57,39 +90,47 @@ class _Descent:
     gap is measured, only when that set is renewed, so a round's cost does not grow with the rows.
     """
 
+    moves: Moves
+    """Those on offer in this round."""
     _rows: Indices
     _part: SvmDual
     _outputs: Floats
     _gap: float
     _age: int  # steps taken since the working set was renewed
 
-    def __init__(self, problem: SvmDual, job: AnnealedDualJob, moves: int) -> None:
-        self._whole, self._job, self._moves = problem, job, moves
+    def __init__(self, problem: SvmDual, job: AnnealedDualJob, moves: int, patience: int) -> None:
+        rows = len(problem.targets)
+        # More moves than this would only share out the same rows' room more finely.
+        moves = min(moves, max(rows, _FEWEST_MOVES))
+        self._whole, self._job, self._count = problem, job, moves
+        self.variables = moves * job.bits
         self._x = np.zeros(problem.shape)
         self._rng = np.random.default_rng(job.seed)
         self._rounds: list[Round] = []
         self._objective, self._failures = 0.0, 0
-        rows = len(self._x)
         # Every row may need moving some times over, and a round moves only so many.
-        self.max_rounds = job.max_rounds or 60 + min(rows, 140) + 25 * rows // moves
+        self.max_rounds = job.max_rounds or patience * (60 + min(rows, 140) + 25 * rows // moves)
         self._renew()
 
-    def offer(self) -> Moves | None:
-        """The next round's moves, or None if there is to be no other."""
+    def offer(self) -> bool:
+        """Set the next round's `moves`, unless there is to be no other round."""
         spent = len(self._rounds) == self.max_rounds or self._failures == len(_STRETCHES)
         if not spent and self._gap > self._job.tolerance:
             x, stretch = self._x[self._rows], _STRETCHES[self._failures]
             moves = offer_moves(
-                self._part, x, self._outputs, self._moves, self._job.bits, stretch, self._rng
+                self._part, x, self._outputs, self._count, self._job.bits, stretch, self._rng
             )
             if moves is not None:
-                return moves
+                self.moves = moves
+                return True
         if not self._age:
-            return None
+            return False
         self._renew()
         return self.offer()
 
-    def take(self, moves: Moves, samples: Bits) -> None:
+    def take(self, samples: Bits) -> None:
+        """Make the moves of the best sample, if that is a gain."""
+        moves = self.moves
         energies = qubo_energies(moves.qubo, samples)
         # A move and its reverse cancel, but only to within rounding.
         accepted = bool(energies.min() < -1e-13 * np.abs(moves.qubo.diagonal()).max())

@@ -32,9 +32,8 @@ class Moves:
     def step(self, bits: Bits) -> Floats:
         """The change to each of `rows`."""
         amounts, count = bits * self.sizes, len(self.rows)
-        return np.subtract(
-            *(np.bincount(side, amounts, count) for side in (self.raised, self.lowered))
-        )
+        raised: Floats = np.bincount(self.raised, amounts, count).astype(float)
+        return raised - np.bincount(self.lowered, amounts, count)
 
 
 def offer_moves(
@@ -56,29 +55,13 @@ def offer_moves(
     kernel = problem.gram.subset(rows).dense()
     slope, room = slope.take(rows, 1), room.take(rows, 1)
     pairs, forth, back = _pair_up(kernel, slope, room, count, stretch, bits > 1)
-    if not len(pairs):
-        return None
-
-    # A pair's bits count its way forth in binary; if it has room, the last one steps back instead.
-    ahead = bits - (back > 0)[:, None]
-    sizes = forth[:, None] * 2.0 ** np.arange(bits) / (2.0**ahead - 1)
-    sizes[back > 0, -1] = -back[back > 0]
-    raised, lowered = pairs.repeat(bits, axis=0).T
-    sizes = sizes.ravel()
-    slopes = slope[_UP, raised] - slope[_DOWN, lowered]
-    return Moves(rows, raised, lowered, sizes, _qubo(kernel, raised, lowered, sizes, slopes))
+    return Moves(rows, *_in_bits(kernel, slope, pairs, forth, back, bits)) if len(pairs) else None
 
 
 def slopes_and_room(problem: SvmDual, x: Floats, outputs: Floats) -> tuple[Floats, Floats]:
     """For each multiplier going up, then going down: the objective's slope, and the way free."""
-    gradient, epsilon = outputs - problem.targets, problem.epsilon or 0.0
-    # The objective has a kink at zero, so a multiplier stops there before it changes sign.
-    room = np.array([np.where(x < 0, 0, problem.upper) - x, x - np.where(x > 0, 0, problem.lower)])
-    slope = gradient + np.array(
-        [np.where(x < 0, -epsilon, epsilon), np.where(x > 0, epsilon, -epsilon)]
-    )
-    room[room <= _NO_ROOM * np.abs(x).max()] = 0
-    return slope, room
+    epsilon = float(problem.epsilon or 0.0)
+    return _slopes_and_room(x, outputs - problem.targets, problem.lower, problem.upper, epsilon)
 
 
 def draw_violators(slope: Floats, room: Floats, count: int, rng: np.random.Generator) -> Indices:
@@ -140,13 +123,37 @@ def _pair_up(
 
 
 @jit
-def _qubo(
-    kernel: Floats, raised: Indices, lowered: Indices, sizes: Floats, slopes: Floats
-) -> Floats:
-    qubo = np.empty((len(sizes), len(sizes)))
-    for k in range(len(sizes)):
-        effect = (kernel[raised[k]] - kernel[lowered[k]]) * (sizes[k] / 2)
+def _slopes_and_room(
+    x: Floats, gradient: Floats, lower: Floats, upper: Floats, epsilon: float
+) -> tuple[Floats, Floats]:
+    slope, room = np.empty((2, len(x))), np.empty((2, len(x)))
+    least = _NO_ROOM * max(x.max(), -x.min())
+    for k in range(len(x)):
+        slope[_UP, k] = gradient[k] + (-epsilon if x[k] < 0 else epsilon)
+        slope[_DOWN, k] = gradient[k] + (epsilon if x[k] > 0 else -epsilon)
+        # The objective has a kink at zero, so a multiplier stops there before it changes sign.
+        up, down = (0.0 if x[k] < 0 else upper[k]) - x[k], x[k] - (0.0 if x[k] > 0 else lower[k])
+        room[_UP, k], room[_DOWN, k] = up if up > least else 0.0, down if down > least else 0.0
+    return slope, room
+
+
+@jit
+def _in_bits(
+    kernel: Floats, slope: Floats, pairs: Indices, forth: Floats, back: Floats, bits: int
+) -> tuple[Indices, Indices, Floats, Floats]:
+    """A pair's bits count its way forth in binary. If it has room, the last one steps back."""
+    count = len(pairs) * bits
+    raised, lowered = np.empty(count, np.intp), np.empty(count, np.intp)
+    sizes, qubo = np.empty(count), np.empty((count, count))
+    for k in range(count):
+        pair, bit = divmod(k, bits)
+        i = raised[k] = pairs[pair, 0]
+        j = lowered[k] = pairs[pair, 1]
+        ahead = bits - 1 if back[pair] > 0 else bits
+        sizes[k] = forth[pair] * 2.0**bit / (2.0**ahead - 1) if bit < ahead else -back[pair]
         for m in range(k + 1):
-            qubo[k, m] = qubo[m, k] = (effect[raised[m]] - effect[lowered[m]]) * sizes[m]
-        qubo[k, k] += sizes[k] * slopes[k]
-    return qubo
+            a, b = raised[m], lowered[m]
+            overlap = (kernel[i, a] - kernel[j, a]) - (kernel[i, b] - kernel[j, b])
+            qubo[k, m] = qubo[m, k] = overlap * sizes[k] * sizes[m] / 2
+        qubo[k, k] += sizes[k] * (slope[_UP, i] - slope[_DOWN, j])
+    return raised, lowered, sizes, qubo

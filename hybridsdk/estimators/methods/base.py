@@ -1,14 +1,14 @@
 """What the estimators need of a training method."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from hybridsdk.arrays import Floats
+from hybridsdk.arrays import Floats, Indices
 from hybridsdk.jobs.annealed_dual import Round
 from hybridsdk.jobs.base import Job
 from hybridsdk.jobs.classical import SvmDual
@@ -40,6 +40,13 @@ def coefficients_of(problem: SvmDual, x: Floats) -> Floats:
     return x if isinstance(problem.gram, DenseGram) else x @ problem.gram.factor
 
 
+class Path(Protocol):
+    """The problems of one fold, to be solved for one C after another."""
+
+    def outputs(self, C: float, test: Indices) -> Floats:
+        """Each problem's outputs on the rows `test`, as a column."""
+
+
 class Method(BaseEstimator, ABC):  # type: ignore[misc]
     """Turns problems into jobs, and the jobs' results into fits."""
 
@@ -47,6 +54,9 @@ class Method(BaseEstimator, ABC):  # type: ignore[misc]
     """The most that C times the kernel matrix's norm may be."""
     squared_loss: ClassVar[bool] = False
     """If so, the best C does not depend on the size of the targets."""
+
+    path: ClassVar[Callable[..., Path] | None] = None
+    """Gives this method's models without jobs, for tuning. It takes what `DualPath` does."""
 
     @abstractmethod
     def jobs(self, problems: Sequence[SvmDual], seed: int) -> Sequence[Job[Any]]: ...

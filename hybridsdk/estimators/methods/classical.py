@@ -9,12 +9,15 @@ import numpy as np
 from hybridsdk.arrays import Floats
 from hybridsdk.backends.newton import SOLVED_GAP
 from hybridsdk.estimators.methods.base import Fit, Method
+from hybridsdk.estimators.smo import DualPath
 from hybridsdk.jobs.base import Job
 from hybridsdk.jobs.classical import Solution, SvmDual
 
 
 class Classical(Method):
     """Solves the dual on the first listed classical solver that takes it."""
+
+    path = DualPath
 
     def jobs(self, problems: Sequence[SvmDual], seed: int) -> Sequence[Job[Any]]:
         return problems

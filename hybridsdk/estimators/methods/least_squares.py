@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from hybridsdk.arrays import Floats
+from hybridsdk.arrays import Floats, Indices
 from hybridsdk.encoding.basis import MAX_DENSE_ROWS
 from hybridsdk.estimators.methods.base import Fit, Method, coefficients_of
+from hybridsdk.estimators.tasks import PackedDuals
 from hybridsdk.jobs.base import Job
 from hybridsdk.jobs.classical import LinearSystem, SvmDual
-from hybridsdk.jobs.gram import FactoredGram
+from hybridsdk.jobs.gram import DenseGram, FactoredGram
 from hybridsdk.jobs.hhl import MAX_CONDITION, HHLJob
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.scheduler.scheduler import Scheduler
@@ -23,10 +24,34 @@ _REFITS = 4
 _MOST_BY_ROW = 1000  # rows of a factored matrix: past this, the system by column is far smaller
 
 
+class _Path:
+    """Solves the systems of one fold at each C directly, as `DualPath` does the duals."""
+
+    def __init__(
+        self, matrix: Floats, duals: PackedDuals, weights: Floats, epsilon: Any, unit: float
+    ) -> None:
+        rows, targets, starts = duals
+        self._matrix, self._rows = matrix, np.split(rows, starts[1:-1])
+        self._problems = [
+            SvmDual(DenseGram(matrix).subset(own), goals, weights[own]) if len(own) else None
+            for own, goals in zip(self._rows, np.split(targets, starts[1:-1]), strict=True)
+        ]
+
+    def outputs(self, C: float, test: Indices) -> Floats:
+        across, outputs = self._matrix[:, test], np.zeros((len(test), len(self._problems)))
+        for column, (rows, problem) in enumerate(zip(self._rows, self._problems, strict=True)):
+            if problem is not None:
+                form = _ByRow(problem.replace(penalties=C * problem.penalties))
+                fit = form.fit(np.linalg.solve(*form.system()).astype(float))
+                outputs[:, column] = fit.coefficients @ across[rows] + fit.bias
+        return outputs
+
+
 class LeastSquares(Method):
     """The least-squares SVM on a classical solver: what `HHL` is tuned with and compared to."""
 
     squared_loss = True
+    path = _Path
 
     def jobs(self, problems: Sequence[SvmDual], seed: int) -> Sequence[Job[Any]]:
         return [LinearSystem(*_form(problem).system()) for problem in problems]
