@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hybridsdk.backends.shortcuts import widest_exact
 from hybridsdk.jobs.annealed_dual import AnnealedDualJob, AnnealedDualResult
 from hybridsdk.jobs.base import Job, Result
 from hybridsdk.jobs.kernel import KernelJob, KernelResult
@@ -31,12 +32,17 @@ def divide(job: Job[Any], capabilities: Any) -> Parts | None:
             lambda results: AnnealedDualResult(tuple(result.duals[0] for result in results)),
         )
     elif isinstance(job, KernelJob) and job.shots is None:
-        parts = _tiles(job) if job.qubits <= capabilities.exact_qubits else None
+        parts = (
+            _tiles(job, capabilities.exact_qubits)
+            if job.qubits <= widest_exact(capabilities)
+            else None
+        )
     return parts if parts is not None and len(parts.jobs) > 1 else None
 
 
-def _tiles(job: KernelJob) -> Parts:
-    least = min(max(2**22 >> job.qubits, 8), 256)  # wide states are worth sending in fewer rows
+def _tiles(job: KernelJob, state_qubits: int) -> Parts:
+    # Long state vectors are worth sending in fewer rows.
+    least = min(max(2**22 >> job.qubits, 8), 256) if job.qubits <= state_qubits else 256
     side = max(-(-max(job.shape) // _TILES_A_SIDE), least)
     symmetric, Y = job.Y is None, job.X if job.Y is None else job.Y
     places = [

@@ -114,21 +114,28 @@ class HHLShortcut(Shortcut):
 
 
 @dataclass(frozen=True, eq=False)
-class ChainShortcut(GateRequest, Shortcut):
+class MatrixProductShortcut(GateRequest, Shortcut):
     """Asks for each row's exact state as a matrix product, up to its global phase.
 
     The answer is complex and shaped (rows, qubits, bond, 2, bond), padded with zeros. An amplitude
     is entry (0, 0) of the product, from qubit 0 on, of the matrices that its bits select.
+
+    Parameters
+    ----------
+    template : Template
+        A unitary circuit.
+    values : ndarray of shape (rows, parameters)
+        The parameter values of each state.
     """
 
     def check(self, answer: Any) -> Complexes:
-        chains = np.ascontiguousarray(answer, dtype=complex)
-        bond = chains.shape[-1]
-        if chains.shape != (len(self.values), self.circuit.num_qubits, bond, 2, bond):
-            raise ValueError(f"expected shape (rows, qubits, bond, 2, bond), got {chains.shape}")
-        if not np.isfinite(chains).all():
+        products = np.ascontiguousarray(answer, dtype=complex)
+        bond = products.shape[-1]
+        if products.shape != (len(self.values), self.circuit.num_qubits, bond, 2, bond):
+            raise ValueError(f"expected shape (rows, qubits, bond, 2, bond), got {products.shape}")
+        if not np.isfinite(products).all():
             raise ValueError("its matrices are not finite")
-        return chains
+        return products
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from hybridsdk.backends.checks import blaming, checked, checked_amount
-from hybridsdk.backends.interfaces import Backend
+from hybridsdk.backends.interfaces import Backend, GateBackend
 from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest, Shortcut, StateRequest
 from hybridsdk.jobs.base import Job, Receipt
 from hybridsdk.jobs.usage import Stage
@@ -33,11 +33,12 @@ def price(task: str, backend: Backend, request: Request) -> Stage:
         executions, seconds = 0, 0.0
         if not isinstance(request, Job):  # A classical solver is asked for the job itself.
             executions, seconds = request.executions, backend.qpu_seconds(request)
+        simulation = backend.simulation(request) if isinstance(backend, GateBackend) else None
     circuits = len(request.values) if isinstance(request, SampleRequest) else 0
     seconds = checked_amount(backend, "estimate of QPU time", seconds)
     cost = checked_amount(backend, "price", billing.cost(executions, seconds, max(circuits, 1)))
-    metered = bool(billing.metered)
-    return Stage(task, backend.name, 1, executions, seconds, cost, metered, circuits=circuits)
+    metered, note = bool(billing.metered), "" if simulation is None else simulation.method
+    return Stage(task, backend.name, 1, executions, seconds, cost, metered, note, circuits=circuits)
 
 
 def answer_of(backend: Any, request: Request) -> Any:

@@ -9,6 +9,7 @@ from hybridsdk.algorithms.kernel import paulis
 from hybridsdk.algorithms.kernel.design import Design
 from hybridsdk.algorithms.kernel.diagnosis import diagnose
 from hybridsdk.algorithms.kernel.forecast import Forecast
+from hybridsdk.algorithms.kernel.limits import require_qubits
 from hybridsdk.algorithms.kernel.sampled import cheapest_estimator
 from hybridsdk.arrays import Floats, real_array
 from hybridsdk.backends.capabilities import GateCapabilities
@@ -155,12 +156,13 @@ class QuantumKernel(Kernel):
         float
             Rough seconds on one core, or infinity if the simulator would refuse the job.
         """
-        template = self._kernel_job(np.empty((0, features)), None, "auto").template
-        values = np.broadcast_to(0.0, (rows, template.circuit.num_parameters))
-        request = (BlochShortcut if self.reduced else KernelShortcut)(template, values)
-        simulator = cast("GateBackend", self._scheduler.simulator.backends("gate")[0])
+        job = KernelJob(self.resolved_map(), np.empty((0, features)), angles=self.angles)
+        simulator = cast("GateBackend", Scheduler.offline().backends("gate")[0])
         try:
-            simulation = simulator.simulation(request)
+            require_qubits(job, simulator.capabilities, self.reduced)
+            values = np.broadcast_to(0.0, (rows, job.template.circuit.num_parameters))
+            kind = BlochShortcut if self.reduced else KernelShortcut
+            simulation = simulator.simulation(kind(job.template, values))
         except Unsuitable:
             return np.inf
         return np.inf if simulation is None else simulation.seconds

@@ -16,10 +16,11 @@ from hybridsdk.estimators.estimator import HybridSVM
 from hybridsdk.kernels.quantum import QuantumKernel
 from hybridsdk.scheduler.scheduler import Scheduler
 
-MAX_QUBITS = 16
 MAX_NAMED_CLASSES = 12
 BLUE, RED, GREY = "#2166ac", "#c62f32", "#777777"
 _LABEL_LENGTH = 32
+_TYPICAL_ROWS = 300
+_QUICK_SECONDS = 0.01  # for the matrix of those rows: about ten fully entangled qubits
 
 
 class NothingToDraw(ValueError):
@@ -57,17 +58,24 @@ def qubit_count(model: Any) -> int:
     return model.kernel_.resolved_map().qubit_count(encoded_width(model))
 
 
+def dearness(model: Any) -> float:
+    """How many times slower than a quick kernel the model's is to simulate; at least 1."""
+    if not isinstance(model.kernel_, QuantumKernel):
+        return 1.0
+    seconds = model.kernel_.simulation_seconds(encoded_width(model), _TYPICAL_ROWS)
+    return max(seconds / _QUICK_SECONDS, 1.0)
+
+
 def simulated(model: Any) -> Any:
     """A copy of the model that takes plain arrays, and whose kernel is exact and offline."""
     twin = copy.copy(fitted(model))
     vars(twin).pop("feature_names_in_", None)
-    if (qubits := qubit_count(model)) > MAX_QUBITS:
+    if dearness(model) == np.inf:
         raise NothingToDraw(
-            f"pictures simulate at most {MAX_QUBITS} qubits, and this circuit has {qubits}"
+            f"this circuit entangles its {qubit_count(model)} qubits too much to be simulated"
         )
-    if qubits:
-        offline = Scheduler.offline()
-        twin.kernel_ = model.kernel_.exact_on(offline)
+    if qubit_count(model):
+        twin.kernel_ = model.kernel_.exact_on(Scheduler.offline())
     return twin
 
 

@@ -10,7 +10,8 @@ from sklearn.base import is_classifier
 from hybridsdk.arrays import Floats
 from hybridsdk.plots import common
 
-_ROWS = 300
+_ROWS, _FEW_ROWS = 300, 60
+_DEAR = 1000
 _ROUNDING = 1e-12
 
 
@@ -46,7 +47,7 @@ def kernel_spectrum(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None =
 
 def _sorted_matrix(model: Any, X: ArrayLike, y: ArrayLike) -> tuple[Floats, NDArray[Any], str]:
     twin, (X, y) = common.simulated(model), common.checked(model, X, y)
-    rows = common.sample(model, y, _ROWS)
+    rows = common.sample(model, y, _ROWS if common.dearness(model) < _DEAR else _FEW_ROWS)
     rows = rows[np.argsort(y[rows], kind="stable")]
     matrix = X[np.ix_(rows, rows)] if twin.kernel_ is None else twin.kernel_(twin.scaling_(X[rows]))
     return matrix, y[rows], common.share(len(rows), len(y))

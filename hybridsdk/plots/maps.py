@@ -54,7 +54,7 @@ def classification_map(
         shown[marker] = plane.project(rows[chosen]), targets[chosen]
 
     ax = common.axes(ax)
-    lines = _grid(np.vstack([points for points, _ in shown.values()]), common.qubit_count(model))
+    lines = _grid(np.vstack([points for points, _ in shown.values()]), common.dearness(model))
     grid = plane.lift(np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, len(lines)))
     ax.set(**dict(zip(["xlabel", "ylabel"], plane.labels, strict=False)))
     handles = (_classes if is_classifier(model) else _numbers)(ax, twin, lines, grid, shown)
@@ -107,8 +107,8 @@ class _Plane:
 _Shown = dict[str, tuple[Floats, NDArray[Any]]]
 
 
-def _grid(points: Floats, qubits: int) -> list[Floats]:
-    steps = 400 if points.shape[1] == 1 else 120 if qubits <= 10 else 40
+def _grid(points: Floats, dearness: float) -> list[Floats]:
+    steps = 400 if points.shape[1] == 1 else max(round(120 / dearness**0.3), 16)
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, 0.04 * (high - low), 1.0)
     return list(np.linspace(low - margin, high + margin, steps).T)

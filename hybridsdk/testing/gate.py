@@ -21,10 +21,10 @@ from hybridsdk.backends.interfaces import GateBackend
 from hybridsdk.backends.requests import Blocks, SampleRequest, Shortcut, StateRequest
 from hybridsdk.backends.shortcuts import (
     BlochShortcut,
-    ChainShortcut,
     GradientShortcut,
     HHLShortcut,
     KernelShortcut,
+    MatrixProductShortcut,
 )
 from hybridsdk.jobs.hhl import HHLJob
 from hybridsdk.jobs.kernel import KernelJob
@@ -82,7 +82,7 @@ class GateSuite(QueueSuite):
         declared = bench.backend.capabilities
         require(declared.exact_qubits <= declared.max_qubits, "exact_qubits is over max_qubits")
         require(not (declared.ideal and declared.noisy), "it cannot be both ideal and noisy")
-        unknown = set(declared.shortcuts) - {ChainShortcut, HHLShortcut, *_KERNEL_SHORTCUTS}
+        unknown = set(declared.shortcuts) - {MatrixProductShortcut, HHLShortcut, *_KERNEL_SHORTCUTS}
         require(not unknown, f"it declares shortcuts that no job asks for: {unknown}")
 
     def test_bit_order(self, bench: Bench) -> None:
@@ -200,25 +200,24 @@ class GateSuite(QueueSuite):
                 f"run(HHLShortcut) leads to x = {x}, and the circuit that it stands for to {plain}",
             )
 
-    def test_chain_shortcut(self, bench: Bench) -> None:
-        if ChainShortcut not in bench.backend.capabilities.shortcuts:
-            pytest.skip("it declares no ChainShortcut")
+    def test_matrix_product_shortcut(self, bench: Bench) -> None:
+        if MatrixProductShortcut not in bench.backend.capabilities.shortcuts:
+            pytest.skip("it declares no MatrixProductShortcut")
         case = circuits.many_gates(4)
-        chains = bench.send(ChainShortcut(Template(case.circuit), case.values))
-        ends = chains[:, 0, 0], chains[:, 2, :, :, 0]
-        states = np.einsum("rai,ribj,rjc->rcba", ends[0], chains[:, 1], ends[1]).reshape(-1, 8)
+        products = bench.send(MatrixProductShortcut(Template(case.circuit), case.values))
+        ends = products[:, 0, 0], products[:, 2, :, :, 0]
+        states = np.einsum("rai,ribj,rjc->rcba", ends[0], products[:, 1], ends[1]).reshape(-1, 8)
         overlaps = np.abs(np.einsum("ra,ra->r", states, case.states().conj()))
         require(
             np.allclose(overlaps, 1, rtol=0, atol=_EXACT),
-            f"run(ChainShortcut) is wrong: {_state_fault(states, case.states())}",
+            f"run(MatrixProductShortcut) is wrong: {_state_fault(states, case.states())}",
         )
 
-    @pytest.mark.parametrize("kind", _KERNEL_SHORTCUTS, ids=lambda kind: kind.__name__)
-    def test_kernel_shortcuts(self, bench: Bench, kind: type) -> None:
-        if kind not in bench.backend.capabilities.shortcuts:
-            pytest.skip(f"it declares no {kind.__name__}")
+    def test_kernel_shortcuts(self, bench: Bench) -> None:
+        if not (declared := set(bench.backend.capabilities.shortcuts) & set(_KERNEL_SHORTCUTS)):
+            pytest.skip("it declares no shortcut for kernels")
         for request, expected in _shortcut_answers(circuits.many_gates(4)):
-            if isinstance(request, kind):
+            if (kind := type(request)) in declared:
                 error = np.abs(bench.send(request) - expected).max()
                 require(error < 10 * _EXACT, f"run({kind.__name__}) is off by {error:.2g}")
 

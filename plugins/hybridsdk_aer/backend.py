@@ -11,10 +11,10 @@ from qiskit.circuit.library import get_standard_gate_name_mapping
 from hybridsdk.plugin import (
     BackendOptions,
     Bits,
-    ChainShortcut,
     Complexes,
     GateBackend,
     GateCapabilities,
+    MatrixProductShortcut,
     SampleRequest,
     Shortcut,
     StateRequest,
@@ -70,12 +70,12 @@ class AerBackend(GateBackend):
         qubits = {"density_matrix": DENSE_QUBITS // 2, "matrix_product_state": _MPS_QUBITS}
         pure = not self._noisy and method != "density_matrix"
         exact_qubits = {"matrix_product_state": 20}.get(method, DENSE_QUBITS)
-        chains = pure and method in ("automatic", "matrix_product_state")
+        products = pure and method in ("automatic", "matrix_product_state")
         return GateCapabilities(
             max_qubits=qubits.get(method, DENSE_QUBITS),
             exact_qubits=exact_qubits if pure else 0,
             noisy=self._noisy,
-            shortcuts=(ChainShortcut,) if chains else (),
+            shortcuts=(MatrixProductShortcut,) if products else (),
         )
 
     def compile(self, circuit: QuantumCircuit, qubits: Sequence[int] | None) -> QuantumCircuit:
@@ -83,8 +83,8 @@ class AerBackend(GateBackend):
         basis = {*get_standard_gate_name_mapping(), "unitary"} - {"delay", "reset"}
         basis &= set(self._simulator.aer.configuration().basis_gates)
         if self.capabilities.shortcuts and not circuit.num_clbits:
-            # The circuit may be wanted as a chain, and that method has fewer gates.
-            basis &= _chain_gates()
+            # The circuit may be wanted as a matrix product, and that method has fewer gates.
+            basis &= _matrix_product_gates()
         if qubits is not None:
             placed = QuantumCircuit(max(qubits) + 1, circuit.num_clbits)
             circuit = placed.compose(circuit, list(qubits))
@@ -99,8 +99,8 @@ class AerBackend(GateBackend):
         return self._simulator.states(request)
 
     def run(self, request: Shortcut) -> Any:
-        assert isinstance(request, ChainShortcut)
-        return self._simulator.chains(request)
+        assert isinstance(request, MatrixProductShortcut)
+        return self._simulator.matrix_products(request)
 
     def sample(self, request: SampleRequest) -> Bits:
         return self._simulator.sample(request)
@@ -120,7 +120,7 @@ class AerBackend(GateBackend):
 
 
 @functools.cache
-def _chain_gates() -> frozenset[str]:
+def _matrix_product_gates() -> frozenset[str]:
     from qiskit_aer import AerSimulator
 
     return frozenset(AerSimulator(method="matrix_product_state").configuration().basis_gates)

@@ -16,11 +16,11 @@ from qiskit.circuit import ClassicalRegister
 
 from hybridsdk.plugin import (
     Bits,
-    ChainShortcut,
     Complexes,
     Floats,
     ForkSafeLock,
     HybridError,
+    MatrixProductShortcut,
     SampleRequest,
     Seeds,
     StateRequest,
@@ -43,7 +43,7 @@ _LISTED_QUBITS = 20  # the widest outcome whose every probability is computed
 _NARROW = 5  # up to here, a density matrix is cheaper than a tensor network
 _MAX_OUTCOMES = 2**22  # probabilities held at a time
 _CHAINS_A_RUN = 32
-_MAX_CHAIN_BYTES = 2**31
+_MAX_PRODUCT_BYTES = 2**31
 _PARENT = os.getpid()
 
 
@@ -87,23 +87,23 @@ class Simulator:
         states *= np.exp(1j * rows.evaluate(request.circuit.global_phase))[:, None]
         return states
 
-    def chains(self, request: ChainShortcut) -> Complexes:
+    def matrix_products(self, request: MatrixProductShortcut) -> Complexes:
         from qiskit_aer.library import SaveMatrixProductState
 
         rows, qubits = Rows(request.circuit, request.values), request.circuit.num_qubits
         circuit, binds = rows.bindable(request.circuit)
         circuit.append(SaveMatrixProductState(qubits), circuit.qubits)
-        chains = np.zeros((rows.count, qubits, 1, 2, 1), dtype=complex)
+        products = np.zeros((rows.count, qubits, 1, 2, 1), dtype=complex)
         for span in spans(rows.count, _CHAINS_A_RUN):
             some = {parameter: column[span] for parameter, column in binds.items()}
             data = self._run(circuit, some, span.stop - span.start, method="matrix_product_state")
             for row, one in enumerate(data, span.start):
                 gammas, lambdas = one["matrix_product_state"]
-                chains = _widened(chains, max(map(len, lambdas)))
+                products = _widened(products, max(map(len, lambdas)))
                 for qubit, (gamma, weights) in enumerate(zip(gammas, [*lambdas, 1], strict=True)):
                     site = np.stack(gamma, axis=1) * weights
-                    chains[row, qubit, : site.shape[0], :, : site.shape[2]] = site
-        return chains
+                    products[row, qubit, : site.shape[0], :, : site.shape[2]] = site
+        return products
 
     def sample(self, request: SampleRequest) -> Bits:
         circuit, shots = request.circuit, request.shots
@@ -215,17 +215,17 @@ class Simulator:
         return data if binds else data * count
 
 
-def _widened(chains: Complexes, bond: int) -> Complexes:
-    if bond <= chains.shape[-1]:
-        return chains
-    size = chains.nbytes * (bond / chains.shape[-1]) ** 2
-    if size > _MAX_CHAIN_BYTES:
+def _widened(products: Complexes, bond: int) -> Complexes:
+    if bond <= products.shape[-1]:
+        return products
+    size = products.nbytes * (bond / products.shape[-1]) ** 2
+    if size > _MAX_PRODUCT_BYTES:
         raise Unsuitable(
-            f"{len(chains)} matrix product states of bond {bond} take {size / 2**30:.1f} GiB, and "
-            f"the limit is {_MAX_CHAIN_BYTES / 2**30:g}"
+            f"{len(products)} matrix product states of bond {bond} take {size / 2**30:.1f} GiB, "
+            f"and the limit is {_MAX_PRODUCT_BYTES / 2**30:g}"
         )
-    more = (0, bond - chains.shape[-1])
-    return np.pad(chains, [(0, 0), (0, 0), more, (0, 0), more])
+    more = (0, bond - products.shape[-1])
+    return np.pad(products, [(0, 0), (0, 0), more, (0, 0), more])
 
 
 def _dense_work(block: Block, shots: int) -> float:

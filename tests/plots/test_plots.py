@@ -113,5 +113,8 @@ def test_what_cannot_be_drawn_says_why(ax):
         plots.circuit(HybridSVC(), ax=ax)
     with pytest.raises(ValueError, match="no features to map"):
         plots.classification_map(plain("precomputed").fit(X, y), X, y, ax=ax)
-    with pytest.raises(ValueError, match="at most 16 qubits"):
-        plots.kernel_heat_map(plain("z").fit(wide := np.eye(4, 17), y), wide, y, ax=ax)
+    model = plain("z").fit(wide := np.eye(4, 30), y)
+    assert plots.kernel_heat_map(model, wide, y, ax=ax).images[0].get_array().shape == (4, 4)
+    model.kernel_.set_params(feature_map="zz")  # as if it had been trained on a device
+    with pytest.raises(ValueError, match="entangles its 30 qubits too much"):
+        plots.kernel_heat_map(model, wide, y, ax=ax)

@@ -37,9 +37,9 @@ class Witness:
 
 
 class Gate(Witness, NativeSimulator):
-    def states(self, request):
+    def run(self, request):
         self.sign()
-        return super().states(request)
+        return super().run(request)
 
 
 class Annealer(Witness, NativeAnnealer):

@@ -49,8 +49,8 @@ def test_when_nothing_fits_every_reason_is_given_and_no_simulator_steps_in():
 
 
 def test_more_qubits_than_memory_holds():
-    with pytest.raises(HybridError, match=r"the job has 60 .*GiB"):
-        Scheduler(gate="native").run(KernelJob("z", np.ones((2, 60))))
+    with pytest.raises(HybridError, match=r"its 60 qubits.*GiB"):
+        Scheduler(gate="native").run(KernelJob("zz", np.ones((2, 60))))
 
 
 def test_only_jobs_are_taken():

@@ -154,7 +154,7 @@ class ShortcutOfAnotherTime(Gates):
         return super().run(replace(request, time=request.time * 0.99))
 
 
-@caught_by("test_chain_shortcut", "qubits are reversed")
+@caught_by("test_matrix_product_shortcut", "qubits are reversed")
 class ChainFromTheOtherEnd(AerBackend):
     def run(self, request):
         return super().run(request)[:, ::-1].swapaxes(2, 4)

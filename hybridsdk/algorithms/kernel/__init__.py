@@ -3,27 +3,24 @@
 from typing import Any
 
 import numpy as np
-import psutil
 
-from hybridsdk.algorithms.kernel import chains, exact
+from hybridsdk.algorithms.kernel import exact, matrix_products
 from hybridsdk.algorithms.kernel.design import Design
+from hybridsdk.algorithms.kernel.limits import require_memory, require_qubits
 from hybridsdk.algorithms.kernel.rows import Rows
 from hybridsdk.algorithms.kernel.sampled import sampled_kernel
 from hybridsdk.algorithms.kernel.tomography import measured_qubits, measured_states
 from hybridsdk.algorithms.protocol import Algorithm
 from hybridsdk.backends.capabilities import GateCapabilities
-from hybridsdk.errors import HybridError, Unsuitable
 from hybridsdk.jobs.kernel import EncodingJob, KernelJob, KernelResult
 from hybridsdk.jobs.tomography import TomographyJob, TomographyResult
-
-_MEMORY = psutil.virtual_memory().total
 
 
 def estimate_kernel(job: KernelJob, capabilities: GateCapabilities) -> Algorithm[KernelResult]:
     require_memory(*job.shape)
-    if job.shots is None and all(job.shape) and chains.serves(job, capabilities):
-        return KernelResult((yield from chains.chain_kernel(job)))
-    require_qubits(job, capabilities)
+    if job.shots is None and all(job.shape) and matrix_products.serves(job, capabilities):
+        return KernelResult((yield from matrix_products.matrix_product_kernel(job)))
+    require_qubits(job, capabilities, reduced=False)
     design = Design.of(job, capabilities)
     if 0 in job.shape:
         return KernelResult(np.empty(job.shape), None if design is None else design.shots)
@@ -37,7 +34,7 @@ def estimate_states(
 ) -> Algorithm[TomographyResult]:
     shape = len(job.X), 3 * job.qubits if job.reduced else 4**job.qubits
     require_memory(*shape)
-    require_qubits(job, capabilities)
+    require_qubits(job, capabilities, job.reduced)
     design = Design.of(job, capabilities)
     if not len(job.X):
         return TomographyResult(np.empty(shape), None if design is None else design.shots)
@@ -54,19 +51,3 @@ def settle_blocks(job: EncodingJob[Any], capabilities: GateCapabilities) -> dict
     """The qubits that today's calibration puts a job on, if it puts it on any."""
     design = Design.of(job, capabilities)
     return {} if design is None or design.blocks is None else {"blocks": design.blocks}
-
-
-def require_memory(rows: int, columns: int) -> None:
-    if 8 * rows * columns > _MEMORY / 2:
-        raise HybridError(
-            f"a {rows} by {columns} kernel matrix takes {8 * rows * columns / 2**30:.1f} GiB, over "
-            f"half of this machine's {_MEMORY / 2**30:.1f} GiB of memory"
-        )
-
-
-def require_qubits(job: EncodingJob[Any], capabilities: GateCapabilities) -> None:
-    if job.qubits > capabilities.max_qubits:
-        reason = f"takes at most {capabilities.max_qubits} qubits, and the job has {job.qubits}"
-        if capabilities.exact_qubits == capabilities.max_qubits:
-            reason += f" (one state would take {2.0 ** (job.qubits - 26):.3g} GiB of memory)"
-        raise Unsuitable(reason)

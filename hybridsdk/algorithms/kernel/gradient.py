@@ -8,12 +8,8 @@ import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Gate, Parameter, ParameterVector
 
-from hybridsdk.algorithms.kernel import (
-    estimate_kernel,
-    estimate_states,
-    require_memory,
-    require_qubits,
-)
+from hybridsdk.algorithms.kernel import estimate_kernel, estimate_states
+from hybridsdk.algorithms.kernel.limits import require_memory, require_qubits
 from hybridsdk.algorithms.protocol import Algorithm, Batch
 from hybridsdk.arrays import Floats, Indices
 from hybridsdk.backends.capabilities import GateCapabilities
@@ -34,7 +30,7 @@ _SHIFTABLE = {"rx", "ry", "rz", "p", "u1", "u2", "u3", "u", "rxx", "ryy", "rzz",
 def estimate_gradient(
     job: GradientJob, capabilities: GateCapabilities
 ) -> Algorithm[GradientResult]:
-    require_qubits(job, capabilities)
+    require_qubits(job, capabilities, job.reduced)
     values, pullback = job.linearized(job.X)
     exact = job.shots is None and job.qubits <= widest_exact(capabilities)
     shots = None

@@ -13,6 +13,7 @@ from hybridsdk_native.gate.gates import Unrolled
 from hybridsdk_native.gate.states import StateVectors
 from hybridsdk_native.gate.tensors import rows
 from hybridsdk_native.gate.tensors.expectations import Expectations
+from hybridsdk_native.gate.tensors.ordering import ALONG_A_LINE, IN_ANY_ORDER
 from hybridsdk_native.gate.tensors.overlaps import Overlaps
 from hybridsdk_native.gate.tensors.sampling import Sampler
 from tests.circuits import qiskit_kernel, random_feature_circuit
@@ -159,6 +160,7 @@ def test_tiles_threads_and_spare_lanes_change_nothing(monkeypatch, count):
             np.testing.assert_allclose(task(method), expected, rtol=0, atol=1e-10)
 
 
-def test_both_ways_to_bloch_vectors_are_among_these_circuits():
-    names = {name: Expectations.of(Unrolled(CIRCUITS[name])).name for name in ("grid", "ladder")}
-    assert names == {"grid": "light cones", "ladder": "matrix product states"}
+def test_these_circuits_reach_every_method():
+    unrolled = [Unrolled(circuit) for circuit in CIRCUITS.values()]
+    assert {Overlaps.of(one).name for one in unrolled} == {ALONG_A_LINE, IN_ANY_ORDER}
+    assert {Expectations.of(one).name for one in unrolled} >= {ALONG_A_LINE, "light cones"}

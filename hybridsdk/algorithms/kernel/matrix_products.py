@@ -1,4 +1,4 @@
-"""The exact kernel of a wide, shallow map, from one matrix product state a row."""
+"""The exact kernel of a wide, shallow map, from a backend's matrix product state for each row."""
 
 import functools
 from collections.abc import Generator
@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from hybridsdk.algorithms.kernel.limits import entangles_every_pair
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Complexes, Floats, Indices
 from hybridsdk.backends.capabilities import GateCapabilities
-from hybridsdk.backends.shortcuts import ChainShortcut
+from hybridsdk.backends.shortcuts import MatrixProductShortcut
 from hybridsdk.jit import jit
-from hybridsdk.jobs.feature_maps import FeatureMap, PauliMap, encoding
+from hybridsdk.jobs.feature_maps import FeatureMap, encoding
 from hybridsdk.jobs.kernel import KernelJob
 from hybridsdk.threads import thread_map
 
@@ -22,15 +23,14 @@ MAX_CROSSINGS = 8
 
 def serves(job: KernelJob, capabilities: GateCapabilities) -> bool:
     """Whether a map is wide and shallow, and the backend has matrix product states."""
-    able = job.qubits > _DENSE_QUBITS and ChainShortcut in capabilities.shortcuts
+    able = job.qubits > _DENSE_QUBITS and MatrixProductShortcut in capabilities.shortcuts
     return able and _is_shallow(job.feature_map, job.X.shape[1])
 
 
 @functools.lru_cache(maxsize=32)
 def _is_shallow(feature_map: FeatureMap, features: int) -> bool:
-    if isinstance(feature_map, PauliMap) and feature_map.entanglement == "full":
-        # Such a map is slow even to build when it is wide.
-        return all(len(term) == 1 for term in feature_map.paulis)
+    if entangles_every_pair(feature_map):  # such a map is slow even to build when it is wide
+        return False
     circuit = encoding(feature_map, features, angles=False).circuit
     crossings = np.zeros(circuit.num_qubits, dtype=int)
     for instruction in circuit.data:
@@ -40,13 +40,13 @@ def _is_shallow(feature_map: FeatureMap, features: int) -> bool:
     return bool(crossings.max() <= MAX_CROSSINGS)
 
 
-def chain_kernel(job: KernelJob) -> Generator[Batch, list[Any], Floats]:
+def matrix_product_kernel(job: KernelJob) -> Generator[Batch, list[Any], Floats]:
     sides = [job.X] if job.Y is None else [job.X, job.Y]
-    requests = [ChainShortcut(job.template, job.values(rows)) for rows in sides]
-    chains = yield Batch(requests, note="matrix product states")
-    left, right = chains[0], chains[-1]
-    # Bonds are short at the ends of a chain, and there is no need to multiply the padding.
-    bonds = [(side != 0).any(axis=(0, 2, 3)).cumsum(axis=1).argmax(axis=1) + 1 for side in chains]
+    requests = [MatrixProductShortcut(job.template, job.values(rows)) for rows in sides]
+    products = yield Batch(requests, note="matrix product states")
+    left, right = products[0], products[-1]
+    # Bonds are short at the ends of the line, and there is no need to multiply the padding.
+    bonds = [(side != 0).any(axis=(0, 2, 3)).cumsum(axis=1).argmax(axis=1) + 1 for side in products]
     matrix = np.empty(job.shape)
 
     def fill(row: int) -> None:
@@ -61,7 +61,7 @@ def chain_kernel(job: KernelJob) -> Generator[Batch, list[Any], Floats]:
 
 @jit
 def _fidelities(one: Complexes, others: Complexes, bonds: Indices, their_bonds: Indices) -> Floats:
-    """Zip two chains together from the left, a qubit at a time."""
+    """Zip two states together from the left, a qubit at a time."""
     out = np.empty(len(others))
     zipped = np.empty((one.shape[-1], others.shape[-1]), np.complex128)
     half = np.empty((one.shape[-1], 2, others.shape[-1]), np.complex128)

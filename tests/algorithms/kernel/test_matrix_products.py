@@ -3,14 +3,14 @@ import pytest
 from qiskit.circuit.library import zz_feature_map
 
 from hybridsdk import HybridError, HybridSVC, KernelJob, PauliMap, QuantumKernel, Scheduler
-from hybridsdk.algorithms.kernel import chains
+from hybridsdk.algorithms.kernel import matrix_products
 from tests.circuits import qiskit_kernel
 
 
 @pytest.mark.parametrize("entanglement", ["linear", "pairwise", "circular"])
 @pytest.mark.parametrize("two_sided", [False, True])
-def test_chains_match_statevector(monkeypatch, entanglement, two_sided):
-    monkeypatch.setattr(chains, "_DENSE_QUBITS", 0)
+def test_kernels_match_statevector(monkeypatch, entanglement, two_sided):
+    monkeypatch.setattr(matrix_products, "_DENSE_QUBITS", 0)
     X, Y = np.split(np.pi + np.random.default_rng(0).normal(size=(7, 7)) / 3, [4])
     job = KernelJob(PauliMap(entanglement=entanglement), X, Y if two_sided else None)
     result = Scheduler(gate="aer").run(job)
@@ -22,7 +22,7 @@ def test_chains_match_statevector(monkeypatch, entanglement, two_sided):
 
 def test_a_wide_shallow_map_on_aer():
     X = np.pi + np.random.default_rng(0).normal(size=(3, 70)) / 20
-    # A feature at pi is coupled to no other, so the chain falls into pieces that Qiskit can check.
+    # A feature at pi is coupled to no other, so the line falls into pieces that Qiskit can check.
     X[:, 6::7] = np.pi
     result = Scheduler("aer").run(KernelJob(PauliMap(entanglement="linear"), X))
     piece = zz_feature_map(7, entanglement="linear")

@@ -1,0 +1,49 @@
+"""Jobs that are refused before their circuits are built."""
+
+from typing import Any
+
+import psutil
+
+from hybridsdk.backends.capabilities import GateCapabilities
+from hybridsdk.backends.shortcuts import widest_exact
+from hybridsdk.errors import HybridError, Unsuitable
+from hybridsdk.jobs.feature_maps import FeatureMap, PauliMap
+from hybridsdk.jobs.kernel import EncodingJob
+
+_MEMORY = psutil.virtual_memory().total
+_WIDEST_ENTANGLED = 20  # the most qubits, all entangled with each other, that a network might take
+
+
+def require_memory(rows: int, columns: int) -> None:
+    if 8 * rows * columns > _MEMORY / 2:
+        raise HybridError(
+            f"a {rows} by {columns} kernel matrix takes {8 * rows * columns / 2**30:.1f} GiB, over "
+            f"half of this machine's {_MEMORY / 2**30:.1f} GiB of memory"
+        )
+
+
+def require_qubits(job: EncodingJob[Any], capabilities: GateCapabilities, reduced: bool) -> None:
+    """`reduced` says that only each qubit's own state is wanted."""
+    qubits, feature_map = job.qubits, job.feature_map
+    if qubits <= capabilities.exact_qubits:
+        return
+    size = f"one state would take {2.0 ** min(qubits - 26, 1000):.3g} GiB of memory"
+    if qubits > capabilities.max_qubits:
+        reason = f"takes at most {capabilities.max_qubits} qubits, and the job has {qubits}"
+        only_states = capabilities.exact_qubits == capabilities.max_qubits
+        raise Unsuitable(f"{reason} ({size})" if only_states else reason)
+    # The backend would find this out itself, but such a circuit takes seconds to build.
+    by_structure = _WIDEST_ENTANGLED < qubits <= widest_exact(capabilities)
+    one_layer = reduced and job.shots is None and getattr(feature_map, "reps", 0) == 1
+    if by_structure and entangles_every_pair(feature_map) and not one_layer:
+        raise Unsuitable(
+            f"the map entangles every pair of its {qubits} qubits, which only state vectors can "
+            f"simulate, and those stop at {capabilities.exact_qubits} qubits ({size}). Use fewer "
+            "features, or entangle only neighbours, as entanglement='linear' does"
+        )
+
+
+def entangles_every_pair(feature_map: FeatureMap) -> bool:
+    if not isinstance(feature_map, PauliMap) or feature_map.entanglement != "full":
+        return False
+    return any(len(term.replace("I", "")) > 1 for term in feature_map.paulis)
