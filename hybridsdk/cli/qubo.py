@@ -1,6 +1,9 @@
 """`hybridsdk qubo`: solve a QUBO, a Max-Cut graph or a constrained model from a file."""
 
+import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -163,12 +166,27 @@ def _run(scheduler: "Scheduler", jobs: "list[QuboJob]") -> "list[QuboResult]":
 
     results: list[QuboResult] = []
     # The command ends in an error that says the same.
-    with warnings.catch_warnings(action="ignore", category=InfeasibleWarning):
+    with (
+        warnings.catch_warnings(action="ignore", category=InfeasibleWarning),
+        _stdout_closed_to_libraries(),
+    ):
         for job in jobs:
             results.append(scheduler.run(job))
             if results[-1].interrupted:
                 break
     return results
+
+
+@contextmanager
+def _stdout_closed_to_libraries() -> Iterator[None]:
+    """HiGHS sometimes prints a line of its own, which must not end up among the results."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def _variables(problem: "QuboFile") -> list[Any]:

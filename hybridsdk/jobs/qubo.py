@@ -74,7 +74,6 @@ class QuboJob(Job[QuboResult]):
     """
 
     task = "qubo"
-    executions = 0  # as a request to a classical solver
 
     matrix: QuboMatrix
     offset: float

@@ -18,6 +18,7 @@ from hybridsdk.backends.capabilities import GateCapabilities
 from hybridsdk.backends.checks import checked_compilation
 from hybridsdk.backends.draws import split_measurements
 from hybridsdk.backends.interfaces import GateBackend
+from hybridsdk.backends.qaoa import QaoaShortcut
 from hybridsdk.backends.requests import Blocks, SampleRequest, Shortcut, StateRequest
 from hybridsdk.backends.shortcuts import (
     BlochShortcut,
@@ -82,7 +83,12 @@ class GateSuite(QueueSuite):
         declared = bench.backend.capabilities
         require(declared.exact_qubits <= declared.max_qubits, "exact_qubits is over max_qubits")
         require(not (declared.ideal and declared.noisy), "it cannot be both ideal and noisy")
-        unknown = set(declared.shortcuts) - {MatrixProductShortcut, HHLShortcut, *_KERNEL_SHORTCUTS}
+        unknown = set(declared.shortcuts) - {
+            MatrixProductShortcut,
+            HHLShortcut,
+            QaoaShortcut,
+            *_KERNEL_SHORTCUTS,
+        }
         require(not unknown, f"it declares shortcuts that no job asks for: {unknown}")
 
     def test_bit_order(self, bench: Bench) -> None:
@@ -221,6 +227,19 @@ class GateSuite(QueueSuite):
                 error = np.abs(bench.send(request) - expected).max()
                 require(error < 10 * _EXACT, f"run({kind.__name__}) is off by {error:.2g}")
 
+    def test_qaoa_shortcut(self, bench: Bench) -> None:
+        if QaoaShortcut not in bench.backend.capabilities.shortcuts:
+            pytest.skip("it declares no QaoaShortcut")
+        fields, couplings = np.array([0.9, -0.4, 0.2]), np.diag([0.7, -0.5], 1)
+        request = QaoaShortcut(
+            fields, couplings, np.array([0.4, 0.8]), np.array([-0.6, -0.3]), 4096, 0
+        )
+        counts = np.bincount(bench.send(request) @ 2 ** np.arange(3), minlength=8)
+        require(
+            not tolerance.strays(counts, request.shots, _qaoa_chances(request), 0.0).any(),
+            "run(QaoaShortcut) does not sample its circuit: check signs, and that qubit 0 is first",
+        )
+
     def test_exact_jobs(self, bench: Bench) -> None:
         job = HHLJob(_MATRIX, [1, -2], tolerance=1e-3)
         _require_qubits(bench, hhl_circuit(job).num_qubits, "exact_qubits")
@@ -308,6 +327,19 @@ class GateSuite(QueueSuite):
         if not bench.backend.capabilities.noisy:
             return 0.0
         return tolerance.allowed_noise(loss) if loss else self.noise
+
+
+def _qaoa_chances(request: QaoaShortcut) -> Floats:
+    circuit = QuantumCircuit(len(request.fields))
+    circuit.h(circuit.qubits)
+    for gamma, beta in zip(request.gammas, request.betas, strict=True):
+        for qubit, field in enumerate(request.fields):
+            circuit.rz(2 * gamma * field, qubit)
+        for first, second in np.argwhere(request.couplings):
+            circuit.rzz(2 * gamma * request.couplings[first, second], first, second)
+        circuit.rx(2 * beta, circuit.qubits)
+    chances: Floats = Statevector(circuit).probabilities()
+    return chances
 
 
 def _shortcut_answers(case: Case) -> Iterator[tuple[Shortcut, Floats]]:

@@ -20,7 +20,14 @@ def opened(kind, name):
 class TestGate(GateSuite):
     skips: ClassVar = {
         "native": ["no queue", "neither a target", "no target", "no ChainShortcut"],
-        "aer": ["no queue", "neither a target", "no target", "no HHLShortcut", *WHOLE_KERNELS],
+        "aer": [
+            "no queue",
+            "neither a target",
+            "no target",
+            "no HHLShortcut",
+            "no QaoaShortcut",
+            *WHOLE_KERNELS,
+        ],
         "ibm:fake_manila": ["no queue", "exact_qubits=0", "Shortcut"],
         "rigetti:local": ["no queue", "no target", "Shortcut"],
     }

@@ -14,6 +14,9 @@ from hybridsdk.arrays import Floats, Indices
 from hybridsdk.jit import jit
 
 _DEPTH = 12  # the most variables that one compound move changes
+_LONG_STEP = 1024.0
+_ROUNDING = 1e-14
+_SHIFT_EFFORT = 30  # a change costs as much as visiting so many entries, besides its own
 
 
 class Structure(NamedTuple):
@@ -22,7 +25,7 @@ class Structure(NamedTuple):
     lower: Floats
     upper: Floats
     least: Floats
-    """Each row's bounds, widened by rounding and scaled so that a typical slope is 1."""
+    """Each row's bounds, widened by rounding and scaled so that a typical slope is about 1."""
     most: Floats
     first_entry: Indices
     """Where each variable's entries begin. The first of them is in the objective."""
@@ -83,7 +86,9 @@ def descend(model: Structure, values: Floats, order: Indices, effort: int) -> No
     while unimproved < size and state.counters[2] < effort:
         variable, step = order[turn % size], 1.0
         turn, unimproved = turn + 1, unimproved + 1
-        while step <= model.upper[variable] - model.lower[variable]:
+        # Steps far longer than the value would cost the sides their precision when undone.
+        longest = max(abs(state.x[variable]), _LONG_STEP)
+        while step <= min(longest, model.upper[variable] - model.lower[variable]):
             for signed in (step, -step):
                 if not model.lower[variable] <= state.x[variable] + signed <= model.upper[variable]:
                     continue
@@ -107,7 +112,7 @@ def _compound_move(
     """Make a chain of changes, and keep it as far as its best point. True if any is kept."""
     queue, queued, counters = state.queue, state.queued, state.counters
     length = kept = 0
-    violation = cost = scale = best_violation = best_cost = 0.0
+    violation = cost = best_violation = best_cost = violation_noise = cost_noise = 0.0
     variable = first
     while length < depth:
         if variable < 0 and counters[0] < counters[1]:
@@ -123,11 +128,12 @@ def _compound_move(
             break
         more_violation, more_cost = _shift(model, state, variable, step, True)
         violation, cost = violation + more_violation, cost + more_cost
-        scale += abs(more_cost)
+        violation_noise += _ROUNDING * (1 + abs(more_violation))
+        cost_noise += _ROUNDING * abs(more_cost)
         state.moved[variable], changed[length], steps[length] = 1, variable, step
         length, variable = length + 1, -1
-        cheaper = violation < best_violation + 1e-13 and cost < best_cost - 1e-12 * scale
-        if cheaper or violation < best_violation - 1e-11:
+        cheaper = violation < best_violation + violation_noise and cost < best_cost - cost_noise
+        if cheaper or violation < best_violation - 100 * violation_noise:
             kept, best_violation, best_cost = length, violation, cost
     for index in range(length - 1, -1, -1):
         state.moved[changed[index]] = 0
@@ -226,7 +232,8 @@ def _shift(
             change *= x[model.link_factors[link, position]]
         slopes[model.linked_entry[link]] += change
     x[variable] += step
-    state.counters[2] += stop - start + model.first_link[variable + 1] - model.first_link[variable]
+    links = model.first_link[variable + 1] - model.first_link[variable]
+    state.counters[2] += _SHIFT_EFFORT + stop - start + links
     return violation, cost
 
 

@@ -13,7 +13,7 @@ from hybridsdk.jobs.constrained import ConstrainedModel, Integers
 from hybridsdk.threads import thread_map
 
 # A read's search visits at most so many entries, plus so many for each that the model has.
-_LEAST_EFFORT, _EFFORT_AN_ENTRY = 2_000_000, 50
+_LEAST_EFFORT, _EFFORT_AN_ENTRY = 4_000_000, 100
 
 
 class LocalSearch:
@@ -45,6 +45,7 @@ def _structure(model: ConstrainedModel) -> Structure:
     coefficients = abs(sparse.hstack([model.linear, model.nonlinear], format="csr"))
     totals = coefficients.sum(axis=1)
     scales = np.divide(np.diff(coefficients.indptr), totals, out=np.ones(rows), where=totals > 0)
+    scales = 2 ** np.log2(scales).round()  # which keeps the arithmetic of whole numbers exact
     linear, nonlinear = model.linear.tocoo(), model.nonlinear.tocoo()
     factors, weights = model.factors[nonlinear.col], nonlinear.data * scales[nonlinear.row]
 

@@ -17,7 +17,7 @@ from scipy import sparse
 from hybridsdk.arrays import Floats
 from hybridsdk.jobs.constrained import BinaryExpansion, ConstrainedModel, Integers
 
-_MAX_COUPLINGS = 2**24  # that the squares of all constraints may add to a QUBO
+_MAX_COUPLINGS = 2**22  # that the squares of all constraints may add to a QUBO
 _FEASIBLE_SHARE = 0.4  # of the best reads; penalties that give more hide the objective
 _WEIGHT_RANGE = 1e4  # how many times larger or smaller than at first a weight may become
 

@@ -3,6 +3,7 @@
 import itertools
 import logging
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -36,9 +37,8 @@ def solve_constrained(job: ConstrainedJob, capabilities: Capabilities) -> Algori
     rounds = _Rounds(job, capabilities.billing.priced)
     try:
         if not rounds.reached_target:
-            later = itertools.repeat(rounds.largest_job(), _MAX_ROUNDS - 1)
             note = f"at most {_MAX_ROUNDS} rounds" if rounds.counted else "rounds until time is up"
-            (reads,) = yield Batch(jobs=[rounds.next_job()], later_jobs=later, note=note)
+            (reads,) = yield Batch(jobs=[rounds.next_job()], later_jobs=rounds.later(), note=note)
             rounds.take(reads)
         while not rounds.finished:
             (reads,) = yield Batch(jobs=[rounds.next_job()])
@@ -96,9 +96,10 @@ class _Rounds:
         self._asked, self._expansion = clock(), self._window()
         return self._qubo_job(self._penalties.qubo(self._expansion, self._random))
 
-    def largest_job(self) -> QuboJob:
-        """A stand-in for the plan, with every coupling that a round can have."""
-        return self._qubo_job(self._penalties.densest_qubo(self._expansion))
+    def later(self) -> Iterator[QuboJob]:
+        """Stand-ins for the plan, with every coupling that a round can have."""
+        largest = self._qubo_job(self._penalties.densest_qubo(self._expansion))
+        yield from itertools.repeat(largest, _MAX_ROUNDS - 1)
 
     def take(self, reads: QuboResult) -> None:
         """Adapt the penalties to a round's reads, and search from the best of them."""

@@ -17,6 +17,7 @@ from hybridsdk.plugin import (
     GradientShortcut,
     HHLShortcut,
     KernelShortcut,
+    QaoaShortcut,
     SampleRequest,
     Shortcut,
     Simulation,
@@ -31,6 +32,7 @@ from hybridsdk_native.gate.tensors.expectations import Expectations
 from hybridsdk_native.gate.tensors.overlaps import Overlaps
 from hybridsdk_native.gate.tensors.sampling import Sampler
 from hybridsdk_native.hhl import hhl_outcome
+from hybridsdk_native.qaoa import qaoa_shots
 
 _STATE_QUBITS, _NETWORK_QUBITS = 22, 4096
 # A pair of states, a thread's working copies of them and as much again must fit in memory.
@@ -56,11 +58,11 @@ class NativeSimulator(GateBackend):
             max_qubits=self.options.max_qubits or _NETWORK_QUBITS,
             exact_qubits=min(self.options.max_qubits or _STATE_QUBITS, _MEMORY_QUBITS),
             ideal=True,
-            shortcuts=(HHLShortcut, KernelShortcut, BlochShortcut, GradientShortcut),
+            shortcuts=(HHLShortcut, QaoaShortcut, KernelShortcut, BlochShortcut, GradientShortcut),
         )
 
     def simulation(self, request: Any) -> Simulation | None:
-        if isinstance(request, StateRequest | HHLShortcut):
+        if isinstance(request, StateRequest | HHLShortcut | QaoaShortcut):
             return None
         method, seconds = self._method(request)
         return Simulation(method.name, seconds)
@@ -71,6 +73,8 @@ class NativeSimulator(GateBackend):
     def run(self, request: Shortcut) -> Any:
         if isinstance(request, HHLShortcut):
             return hhl_outcome(request)
+        if isinstance(request, QaoaShortcut):
+            return qaoa_shots(request)
         method, _ = self._method(request)
         match request:
             case KernelShortcut():
