@@ -77,6 +77,6 @@ def require_time(usage: dict[str, Any], seconds: float) -> None:
 def charged_seconds(usage: dict[str, Any]) -> float | None:
     """The QPU time in a job's final usage. IBM is removing the field that states it outright."""
     seconds: float | None = usage.get("qpu_charge_time_seconds")
-    if seconds is None and len(details := usage.get("details") or ()) == 1:
+    if seconds is None and len(details := usage.get("details") or []) == 1:
         seconds = details[0]["metric"]["value"]  # a job's one metric is its QPU time
     return seconds
