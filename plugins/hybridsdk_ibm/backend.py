@@ -77,16 +77,13 @@ class IbmBackend(GateBackend):
     @functools.cached_property
     def capabilities(self) -> GateCapabilities:
         options, snapshot, target = self.options, self._snapshot, self._device.target
-        executions = options.max_executions
-        if options.twirling:  # it rounds a row's shots up, by less than one randomization's worth
-            executions -= executions // (options.randomizations + 1)
         return GateCapabilities(
             simulated=bool(snapshot),
             seeded=bool(snapshot),
             max_qubits=target.num_qubits,
             noisy=_is_noisy(target),
             max_rows=options.max_rows,
-            max_executions=executions,
+            max_executions=sampler.max_executions(options),
             target=target,
         )
 

@@ -9,6 +9,9 @@ from qiskit import QuantumCircuit
 from hybridsdk.plugin import Bits, Floats, SampleRequest
 from hybridsdk_ibm.options import IbmOptions
 
+# Each randomization is a circuit to load, at a cost that IBM's formula leaves out.
+_LEAST_SHOTS = 16
+
 
 def pub(request: SampleRequest) -> tuple[QuantumCircuit, Floats | None, int]:
     """The request for the sampler, which returns bits by register: here the one named `c`."""
@@ -44,6 +47,12 @@ def executions(request: SampleRequest, options: IbmOptions) -> int:
     return rows * (math.prod(_randomizations(shots, options)) if options.twirling else shots)
 
 
+def max_executions(options: IbmOptions) -> int:
+    """The most that a request may ask for, so that it is within IBM's limit once rounded up."""
+    spare = options.max_executions // (_LEAST_SHOTS + 1) if options.twirling else 0
+    return options.max_executions - spare
+
+
 def twirled(request: SampleRequest, options: IbmOptions) -> QuantumCircuit:
     """The circuit with the layers of random gates that the sampler adds."""
     from qiskit_ibm_runtime.executor_sampler.prepare import prepare
@@ -74,5 +83,5 @@ def _shape(request: SampleRequest) -> tuple[int, int]:
 
 def _randomizations(shots: int, options: IbmOptions) -> tuple[int, int]:
     """How many random circuits a row becomes, and the shots of each."""
-    each = math.ceil(shots / options.randomizations)
-    return math.ceil(shots / each), each
+    count = max(1, min(options.randomizations, shots // _LEAST_SHOTS))
+    return count, math.ceil(shots / count)

@@ -130,6 +130,7 @@ def test_a_file_in_the_working_directory_cannot_choose_where_to_write():
 
 
 def test_the_command_line_records():
-    arguments = ["train", "iris", "--gate", "aer", "--no-tune", "--shots", "16", "--record", "out"]
-    assert CliRunner().invoke(app, arguments).exit_code == 0
-    assert any("counts" in sent for sent in submissions("out"))
+    Path("q.csv").write_text("-1,2\n0,-2\n")
+    assert CliRunner().invoke(app, ["qubo", "q.csv", "--record", "out"]).exit_code == 0
+    (sent,) = submissions("out")
+    assert [0, 1] in sent["reads"]

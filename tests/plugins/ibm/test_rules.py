@@ -11,7 +11,7 @@ from qiskit.circuit import Parameter
 from hybridsdk import BudgetExceeded, HybridError, KernelJob, Scheduler
 from hybridsdk.plugin import TransientError, Unavailable, Unsuitable
 from hybridsdk_ibm import IbmBackend
-from tests.plugins.aer.circuits import flips, request, zz_pair
+from tests.plugins.aer.circuits import ZZ_FIDELITY, flips, request, zz_pair
 
 pytest.importorskip("qiskit_ibm_runtime", reason="needs the ibm extra")
 
@@ -195,14 +195,22 @@ def test_twirled_shots_mean_the_same_and_are_priced(ibm, decoupling):
         circuit.cx(0, 1)
         circuit.barrier()
     circuit.measure_all()
-    work = request(backend.compile(circuit, None), [[0], [np.pi]], shots=10)
-    assert backend.sample(work).tolist() == [[[0, 0, 0]] * 10, [[1, 1, 0]] * 10]
-    fixed = request(work.circuit.assign_parameters([np.pi]), np.empty((2, 0)), shots=5)
-    assert backend.sample(fixed).tolist() == [[[1, 1, 0]] * 5] * 2
-    assert [job.executions for job in ibm.jobs_run] == [24, 12]
+    work = request(backend.compile(circuit, None), [[0], [np.pi]], shots=50)
+    assert backend.sample(work).tolist() == [[[0, 0, 0]] * 50, [[1, 1, 0]] * 50]
+    fixed = request(work.circuit.assign_parameters([np.pi]), np.empty((2, 0)), shots=25)
+    assert backend.sample(fixed).tolist() == [[[1, 1, 0]] * 25] * 2
+    assert [job.executions for job in ibm.jobs_run] == [102, 51]
     for sent, job in zip((work, fixed), ibm.jobs_run, strict=True):
         assert job.program.items[0].item_type == "samplex"
         assert backend.qpu_seconds(sent) - 2 == pytest.approx(job.charged - 2, rel=0.01)
+
+
+def test_a_packed_and_mitigated_kernel_survives_twirling_and_decoupling(ibm):
+    backend = IbmBackend("ibm_fez", twirling=True, dynamical_decoupling="XY4")
+    scheduler, job = Scheduler(gate=backend), zz_pair(shots=8000, seed=0, blocks=3)
+    plan, result = scheduler.plan(job), scheduler.run(job)
+    assert result.matrix[0, 0] == pytest.approx(ZZ_FIDELITY, abs=0.04)
+    assert plan.qpu_seconds == pytest.approx(result.usage.qpu_seconds, rel=0.01)
 
 
 def test_decoupling_fills_idle_time_and_adds_none(ibm):
@@ -220,10 +228,10 @@ def test_decoupling_fills_idle_time_and_adds_none(ibm):
 
 
 def test_twirling_leaves_room_under_the_limit_on_executions(ibm):
-    ibm.max_executions = 40
-    backend = IbmBackend(twirling=True, randomizations=3, max_executions=40)
-    Scheduler(gate=backend).run(pairs(4, 10))
-    assert ibm.executions == 48
+    ibm.max_executions = 200
+    backend = IbmBackend(twirling=True, randomizations=3, max_executions=200)
+    Scheduler(gate=backend).run(pairs(4, 50))
+    assert ibm.executions == 204
 
 
 def test_the_description_for_a_record_is_plain_data(ibm):
