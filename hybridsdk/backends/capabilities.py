@@ -176,8 +176,8 @@ class AnnealCapabilities(Capabilities):
         For a simulator that is safe in threads: the reads to run as one of several tasks at
         once.
     searches : bool, default=False
-        Whether `sample` takes a `SearchRequest`. Other annealers are searched in plain
-        rounds.
+        Whether `sample` takes a `SearchRequest`. Other annealers, and all priced ones, are
+        searched in rounds of plain requests.
     advice : str, default=""
         What to do about a QUBO that is too large, for the error that refuses it.
     """

@@ -105,7 +105,7 @@ def _checked(request: Request, answer: Any) -> Any:
                 breaks = _shaped(np.asarray(breaks, dtype=np.float64), (request.reads,), "reads")
                 if not ((breaks >= 0) & (breaks <= 1)).all():
                     raise ValueError("its chain breaks are not all fractions from 0 to 1")
-            return Reads(bits, breaks)
+            return Reads(bits, breaks, bool(answer.interrupted))
         case Shortcut():
             return request.check(answer)
         case _:

@@ -80,14 +80,33 @@ class Search:
         return not self.seconds_left or self.reaches_target(self.energies.min(initial=math.inf))
 
     def reaches_target(self, energy: float) -> bool:
-        """Whether a value of x'Qx is at or below the target, but for rounding."""
+        """Compare an energy with the target.
+
+        Parameters
+        ----------
+        energy : float
+            A value of x'Qx, without the offset.
+
+        Returns
+        -------
+        bool
+            Whether there is a target, and the energy is at or below it but for rounding.
+        """
         target = self.request.target
         if target is None:
             return False
         return bool(energy + self.request.offset <= target + 1e-12 * abs(target))
 
     def add(self, reads: Reads, energies: Floats | None = None) -> None:
-        """Keep those of `reads` that are among the best. Their `energies` save computing them."""
+        """Keep the reads that are among the best, and report progress.
+
+        Parameters
+        ----------
+        reads : Reads
+            New samples.
+        energies : ndarray of shape (reads,), optional
+            Their values of x'Qx, which are otherwise computed.
+        """
         if energies is None:
             energies = qubo_energies(self.request.matrix, reads.bits)
         self._embedded |= reads.chain_breaks is not None
@@ -109,7 +128,13 @@ class Search:
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
-        """Let Ctrl-C end a block and the search. It is raised only if there is no read to keep."""
+        """Let Ctrl-C end a `with` block and the search.
+
+        Yields
+        ------
+        None
+            The block's `KeyboardInterrupt` is raised only if there is no read to keep.
+        """
         try:
             yield
         except KeyboardInterrupt:
@@ -118,5 +143,11 @@ class Search:
                 raise
 
     def best_reads(self) -> Reads:
-        """The best reads so far, lowest first."""
+        """Gather the outcome.
+
+        Returns
+        -------
+        Reads
+            The best reads so far, lowest first. They may be fewer than the request asks for.
+        """
         return Reads(self.bits, self._breaks if self._embedded else None, self.interrupted)

@@ -18,7 +18,20 @@ _TILE = 32
 
 
 def qubo_energies(matrix: QuboMatrix, bits: Bits) -> Floats:
-    """x'Qx for each row x of `bits`, where Q is symmetric."""
+    """Compute x'Qx for several samples.
+
+    Parameters
+    ----------
+    matrix : ndarray or scipy.sparse.csr_array of shape (variables, variables)
+        A symmetric Q.
+    bits : ndarray of shape (reads, variables)
+        One sample x in each row.
+
+    Returns
+    -------
+    ndarray of shape (reads,)
+        The energy of each sample.
+    """
     if not isinstance(matrix, np.ndarray):
         columns = np.ascontiguousarray(bits.T, dtype=np.float64)
         energies: Floats = np.einsum("ir,ir->r", matrix @ columns, columns)

@@ -9,7 +9,14 @@ import numpy as np
 
 from hybridsdk.arrays import Indices, Seeds
 from hybridsdk.backends.checks import blaming
-from hybridsdk.backends.requests import QuboRequest, Reads, Request, SampleRequest, StateRequest
+from hybridsdk.backends.requests import (
+    QuboRequest,
+    Reads,
+    Request,
+    SampleRequest,
+    SearchRequest,
+    StateRequest,
+)
 from hybridsdk.backends.submissions import Submission, price
 from hybridsdk.journal.entries import Entry
 from hybridsdk.journal.fingerprint import request_fingerprint
@@ -53,7 +60,8 @@ class Splitter:
                     yield from self._split_samples(request)
                 case StateRequest():
                     yield from self._gathered(self._state_parts(request), _joined_states)
-                case QuboRequest():
+                # A search stays whole, since each part of it would take all of its time.
+                case QuboRequest() if not isinstance(request, SearchRequest):
                     yield from self._gathered(self._qubo_parts(request), _joined_reads)
                 case _:
                     yield from self._gathered([request], lambda parts: parts[0])

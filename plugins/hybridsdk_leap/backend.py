@@ -62,7 +62,8 @@ class LeapBackend(AnnealBackend):
     @property
     def billing(self) -> Billing:
         """Leap draws time from a quota that is paid for in advance, so a problem costs 0."""
-        return Billing(metered=not self._offline)
+        # The typical time to program a chip marks the mock as a rehearsal.
+        return Billing(metered=not self._offline, seconds_per_submission=0.014)
 
     @property
     def capabilities(self) -> AnnealCapabilities:

@@ -9,7 +9,24 @@ from hybridsdk.plugin import AnnealBackend, AnnealCapabilities, BackendOptions, 
 
 
 class NealBackend(AnnealBackend):
-    """`neal.SimulatedAnnealingSampler`."""
+    """`neal.SimulatedAnnealingSampler`, which is the backend named `neal`.
+
+    Parameters
+    ----------
+    target : None
+        This backend has no devices to choose among.
+    **options
+        `sweeps` is the length of a read unless the job sets it, and is 1,000 by default.
+        `beta_range` holds the first and last inverse temperature, which otherwise come from the
+        problem. `schedule` spaces those between, and is "geometric" or "linear".
+
+    Examples
+    --------
+    >>> from hybridsdk import QuboJob, Scheduler
+    >>> scheduler = Scheduler(anneal="neal", options={"neal": {"sweeps": 200}})
+    >>> scheduler.run(QuboJob([[-1, 0], [0, 2]])).energy
+    -1.0
+    """
 
     class Options(BackendOptions):
         sweeps: PositiveInt = Field(1000, description="sweeps a read, unless the job sets them")

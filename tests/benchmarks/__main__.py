@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_info
 
 from hybridsdk.threads import thread_count
 
-SECTIONS = ("kernels", "sampled", "qubo", "hhl", "training", "startup", "scale")
+SECTIONS = ("kernels", "sampled", "qubo", "search", "hhl", "training", "startup", "scale")
 
 
 def duration(seconds):

@@ -28,7 +28,6 @@ from tests.benchmarks.harness import Row
 
 NEAR = 0.995  # of a negative energy
 QUICK_INSTANCES = ("G14.txt", "bqp100-1.sparse", "bqp500-1.sparse", "be200.8.1.sparse")
-SVM_SETTINGS = {"reads": 4, "sweeps": 20}
 
 
 def rows(quick=False):
@@ -90,7 +89,7 @@ def svm_rows(kernel, bits, peer_reads):
         times[peer], energies = call(peer_reads)
         lowest[peer] = energies.min()
     target = min(lowest.values())
-    ours = our_time(Q, target, **SVM_SETTINGS)
+    ours = our_time(Q, target)
     best = min((peer for peer in times if lowest[peer] <= NEAR * target), key=times.get)
     work = f"SVM QUBO, {kernel} kernel, {bits} bits"
     note = f"to energy {target:.1f}; " + ", ".join(
@@ -102,13 +101,13 @@ def svm_rows(kernel, bits, peer_reads):
         yield Row(work, f"neal, {peer_reads} reads", ours, times["neal"], 25)
 
 
-def our_time(Q, target, **settings):
+def our_time(Q, target):
     """Time to target, from at least ten calls, and more while hits are too few to count on."""
     scheduler, times, energies, samples = Scheduler(anneal="native"), [], [], []
-    scheduler.run(QuboJob(Q, **settings))
+    scheduler.run(QuboJob(Q))
     while len(times) < 10 or sum(times) < (0.3 if hits(energies, target).sum() >= 40 else 3):
         start = time.perf_counter()
-        result = scheduler.run(QuboJob(Q, seed=len(times), **settings))
+        result = scheduler.run(QuboJob(Q, seed=len(times)))
         times.append(time.perf_counter() - start)
         energies.append(result.energy)
         samples.append(result.best)

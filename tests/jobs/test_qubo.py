@@ -179,7 +179,7 @@ def test_a_qubo_past_the_annealers_limits_is_refused():
 
     scheduler = Scheduler(anneal=Small())
     with pytest.raises(HybridError, match="at most 8 variables, and the QUBO has 9; split it"):
-        scheduler.run(QuboJob(np.eye(9)))
+        scheduler.run(QuboJob(np.eye(9), decompose=False))
     with pytest.raises(HybridError, match="at most 4 fully connected variables"):
-        scheduler.run(QuboJob(np.ones((5, 5))))
+        scheduler.run(QuboJob(np.ones((5, 5)), decompose=False))
     assert scheduler.run(QuboJob(-np.eye(8) - np.eye(8, k=1))).energy == -15

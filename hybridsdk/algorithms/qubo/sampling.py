@@ -1,22 +1,64 @@
-"""Samples one QUBO."""
+"""Samples one QUBO whole, or searches it until a time limit or a target."""
+
+import warnings
+from typing import Any
 
 import numpy as np
 
 from hybridsdk.algorithms.protocol import Algorithm, Batch
+from hybridsdk.algorithms.qubo.rounds import search_in_rounds
 from hybridsdk.backends.capabilities import AnnealCapabilities
-from hybridsdk.backends.requests import QuboRequest, Reads
+from hybridsdk.backends.requests import QuboRequest, Reads, SearchRequest
+from hybridsdk.backends.search import Search
 from hybridsdk.errors import Unsuitable
 from hybridsdk.jobs.qubo import QuboJob, QuboMatrix, QuboResult
+
+_SECONDS_FOR_A_TARGET = 60.0  # after which a free search with no time limit gives up
 
 
 def sample_qubo(job: QuboJob, capabilities: AnnealCapabilities) -> Algorithm[QuboResult]:
     assert job.seed is not None
     request = QuboRequest(job.matrix, job.reads or capabilities.default_reads, job.seed, job.sweeps)
     _require_room(job.matrix, capabilities)
-    reads = Reads(np.zeros((request.reads, 0), dtype=np.uint8))
-    if request.variables:
+    if not request.variables:
+        return job.result(np.zeros((request.reads, 0), dtype=np.uint8))
+    priced = capabilities.billing.priced
+    if job.time_limit is None and job.target is None and job.initial is None:
         (reads,) = yield Batch([request])
-    return job.result(reads.bits, reads.chain_breaks)
+    elif capabilities.searches and not priced:
+        (reads,) = yield Batch([search_request(job, request.reads, counted=False)])
+    else:
+        search = Search(search_request(job, request.reads, counted=priced))
+        if not search.reaches_target(search.energies.min(initial=np.inf)):
+            yield from search_in_rounds(search, capabilities.billing)
+        reads = search.best_reads()
+    return result_of(job, reads)
+
+
+def search_request(job: QuboJob, default_reads: int, counted: bool) -> SearchRequest:
+    """The search that a job asks for. One whose rounds are `counted` needs no limit on its time."""
+    assert job.seed is not None
+    time_limit = job.time_limit
+    if time_limit is None and job.target is not None:
+        time_limit = np.inf if counted else _SECONDS_FOR_A_TARGET
+    return SearchRequest(
+        job.matrix,
+        job.reads or default_reads,
+        job.seed,
+        job.sweeps,
+        time_limit=time_limit,
+        target=job.target,
+        offset=job.offset,
+        initial=job.initial,
+    )
+
+
+def result_of(job: QuboJob, reads: Reads, **fields: Any) -> QuboResult:
+    """The job's result, with a warning if Ctrl-C cut it short."""
+    if reads.interrupted:
+        message = "the search was interrupted, and its result is the best so far"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    return job.result(reads.bits, reads.chain_breaks, interrupted=reads.interrupted, **fields)
 
 
 def _require_room(matrix: QuboMatrix, capabilities: AnnealCapabilities) -> None:

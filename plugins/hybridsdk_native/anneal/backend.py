@@ -28,7 +28,32 @@ _FEWEST_INTEGER_VARIABLES = 256
 
 
 class NativeAnnealer(AnnealBackend):
-    """Simulated annealing in Numba. Each read ends with a descent over flips and pairs."""
+    """Simulated annealing in Numba, which is the backend named `native`.
+
+    Two random states are quenched to local minima. The cost of flipping the variables on which
+    they disagree sets the first temperature, and the cheapest tenth of all flips sets the last.
+    Each read makes Metropolis sweeps, and then flips single bits and pairs while that gains.
+
+    The size, the density, the weights and the number of reads pick one of three routes, however
+    the matrix is stored. A vector holds 16 variables of one read on the dense route, one variable
+    of 16 reads on the sparse route, and one variable of 64 reads on the integer route. Threads
+    take whole vectors of reads.
+
+    Parameters
+    ----------
+    target : None
+        This backend has no devices to choose among.
+    **options
+        The one option is `sweeps`, which is the length of a read unless the job sets it. By
+        default, it is from 50 to 250, and more the more variables the two minima disagree on.
+
+    Examples
+    --------
+    >>> from hybridsdk import QuboJob, Scheduler
+    >>> from hybridsdk_native.anneal import NativeAnnealer
+    >>> Scheduler(anneal=NativeAnnealer(sweeps=100)).run(QuboJob([[-1, 0], [0, 2]])).energy
+    -1.0
+    """
 
     class Options(BackendOptions):
         sweeps: PositiveInt | None = Field(
@@ -39,6 +64,7 @@ class NativeAnnealer(AnnealBackend):
     capabilities = AnnealCapabilities(default_reads=32, reads_a_task=64, searches=True)
 
     def sample(self, request: QuboRequest) -> Reads:
+        """Make independent reads, or search if the request is a `SearchRequest`."""
         if not request.variables:
             return Reads(np.zeros((request.reads, 0), np.uint8))
         sweeps = request.sweeps or self.options.sweeps

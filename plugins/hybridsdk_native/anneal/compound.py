@@ -54,8 +54,8 @@ def plan_compound_moves(
     if cheap <= typical / 4 or (cheap <= 0.7 * typical and not _mostly_repels(route.matrix)):
         return None
     energies = qubo_energies(route.matrix, minima)
-    spread = np.median(energies) - energies.min()
-    if not 1e-12 * abs(energies.min()) < spread < 2 * cheap * route.scale:
+    lowest, middle = np.sort(energies)[[0, len(energies) // 2]]
+    if not 1e-12 * abs(lowest) < middle - lowest < 2 * cheap * route.scale:
         return None
     compound = CompoundRoute(route.matrix)
     move_costs = compound.quench(np.array([minima[energies.argmin()]]))
@@ -67,9 +67,13 @@ def plan_compound_moves(
 
 
 def _mostly_repels(matrix: QuboMatrix) -> bool:
-    """Whether the strong couplers in the first few rows are all positive, as one-hot ones are."""
-    couplers = np.triu(matrix[:4] if isinstance(matrix, np.ndarray) else matrix[:4].toarray(), 1)
-    return bool(couplers.max() > -4 * couplers.min())
+    """Whether the first variable's strong couplers are all positive, as one-hot ones are."""
+    if isinstance(matrix, np.ndarray):
+        couplers = matrix[0, 1:]
+    else:
+        row = slice(matrix.indptr[1])
+        couplers = matrix.data[row][matrix.indices[row] != 0]
+    return bool(couplers.max(initial=0) > -4 * couplers.min(initial=0))
 
 
 @jit

@@ -8,6 +8,7 @@ from hybridsdk.plugin import Bits, Search
 from hybridsdk_native.anneal.route import DESCENT_SWEEPS, STAGE_SECONDS, Route
 from hybridsdk_native.anneal.schedule import Schedule
 
+_RESERVE = 0.05  # of the time left, for recombining the reads
 _SELECTIONS = 16  # in one anneal
 _REPLACED = 8  # a selection replaces one read in this many
 _FEWEST_SWEEPS = 12  # between selections, each of which takes as long as a few sweeps
@@ -30,25 +31,23 @@ def cool(
     """
     groups = route.groups(bits)
     seconds_a_sweep = route.sweep_seconds * len(groups)
-    reserve = DESCENT_SWEEPS * seconds_a_sweep
-    if search.request.time_limit is not None:
-        reserve = max(reserve, search.seconds_left / 12)
     longest = math.ceil(STAGE_SECONDS / seconds_a_sweep)
-    done, selected = start, start
+    reserve = 0 if search.request.time_limit is None else _RESERVE * search.seconds_left
+    done = selected = start
     while done < 1:
-        affordable = max(search.seconds_left - reserve, 0) / seconds_a_sweep
+        affordable = (search.seconds_left - reserve) / seconds_a_sweep - DESCENT_SWEEPS
         left = max(round(min((1 - done) * schedule.sweeps, affordable)), 1)
-        between = max(math.ceil(left / (1 - done) / _SELECTIONS), _FEWEST_SWEEPS)
-        count = min(between, longest, left)
+        # The first stage is short, and tells how fast this machine is.
+        between = 0 if done == start else math.ceil(left / (1 - done) / _SELECTIONS)
+        count = min(max(between, _FEWEST_SWEEPS), longest, left)
         shares = done + (1 - done) / left * np.arange(1, count + 1)
         temperatures, began = schedule.temperatures(shares), search.elapsed
         with search.interruptible():
             for group in groups:
-                route.sweep(
-                    group, temperatures, np.uint64(random.bit_generator.random_raw()), count == left
-                )
+                seed = np.uint64(random.bit_generator.random_raw())
+                route.sweep(group, temperatures, seed, descend=count == left)
             done = 1 if count == left else shares[-1]
-        seconds_a_sweep = (seconds_a_sweep + (search.elapsed - began) / count) / 2
+        seconds_a_sweep = max((search.elapsed - began) / count, seconds_a_sweep / 2)
         if select and done < 1 and done - selected > 0.99 / _SELECTIONS:
             energies = route.energies(bits)
             if search.reaches_target(energies.min()):

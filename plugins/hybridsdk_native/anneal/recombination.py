@@ -13,6 +13,7 @@ from hybridsdk_native.anneal.sparse import Rows
 # A region grows along couplers that are at least this share of a member's strongest. Were the
 # weakest to count as well, a fully connected problem would never have more than two regions.
 _STRENGTHS = np.array([0.03, 0.1, 0.01, 0.25])
+_AGREES, _DIFFERS = 1, 2
 
 
 class Recombiner:
@@ -68,17 +69,21 @@ def _flip_regions(
     """Flip each region that costs nothing or less, and return the total cost.
 
     Regions in which the reads agree count too, since in a cut a read's complement is as good.
+    The rarer kind of region goes first.
     """
     starts, columns, weights = rows
     size, total = len(read), 0.0
-    # Each variable's label says whether the reads differ in it, until its region is found.
+    # Each variable's label says whether the reads differ in it, and is 0 once its region is found.
     labels, members = np.empty(size, np.intp), np.empty(size + 1, np.intp)
+    differences = 0
     for i in range(size):
-        labels[i] = -1 if read[i] == other[i] else -2
+        labels[i] = _AGREES if read[i] == other[i] else _DIFFERS
+        differences += read[i] != other[i]
     inside = np.zeros(size)  # the signs of the members that have been visited
-    for first in range(size):
-        label = labels[first]
-        if label >= 0:
+    rarer, commoner = (_DIFFERS, _AGREES) if 2 * differences <= size else (_AGREES, _DIFFERS)
+    for visit in range(2 * size):
+        first, label = (visit, rarer) if visit < size else (visit - size, commoner)
+        if labels[first] != label:
             continue
         labels[first], members[0] = 0, first
         count, visited, cost = 1, 0, 0.0

@@ -11,7 +11,22 @@ from hybridsdk_native.anneal.backend import NativeAnnealer
 
 
 class NativeSampler(Sampler):
-    """Stands in for `neal.SimulatedAnnealingSampler`, alone or inside a composite."""
+    """Stands in for `neal.SimulatedAnnealingSampler`, alone or inside a composite.
+
+    Attributes
+    ----------
+    parameters : dict
+        The keywords that `sample` takes, as dimod lists them.
+    properties : dict
+        Empty, since it has no limits to declare.
+
+    Examples
+    --------
+    >>> from hybridsdk_native.anneal import NativeSampler
+    >>> found = NativeSampler().sample_ising({"a": 1}, {("a", "b"): -1}, num_reads=5)
+    >>> float(found.first.energy)
+    -2.0
+    """
 
     @property
     def parameters(self) -> dict[str, list[str]]:
@@ -30,7 +45,26 @@ class NativeSampler(Sampler):
         seed: int | None = None,
         **kwargs: Any,
     ) -> dimod.SampleSet:
-        """One row a read, in the model's own labels and variable type."""
+        """Anneal a model.
+
+        Parameters
+        ----------
+        bqm : dimod.BinaryQuadraticModel
+            The model, over bits or spins.
+        num_reads : int, default=32
+            How many samples to draw.
+        num_sweeps : int, optional
+            How often a read visits each variable. By default, the problem decides.
+        seed : int, optional
+            Fixes the samples.
+        **kwargs
+            Other samplers' keywords, which are ignored with a warning.
+
+        Returns
+        -------
+        dimod.SampleSet
+            One row for each read, in the model's own labels and variable type.
+        """
         self.remove_unknown_kwargs(**kwargs)
         job, annealer = (
             QuboJob(bqm, reads=num_reads, sweeps=num_sweeps, seed=seed),

@@ -1,0 +1,163 @@
+"""Our annealer given only a `target` or a `time_limit`, beside release 0.1.0 at its best `sweeps`.
+
+HYBRIDSDK_RELEASED_PYTHON names an interpreter that has that release, and the rows against it are
+left out without one. The published graphs need HYBRIDSDK_TEST_DATA.
+
+Both times are the mean time to a hit. Ours is that of a job with the `target`. The release's is
+the time of all its calls over the number that hit, or over one if none did.
+"""
+
+import csv
+import json
+import math
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from hybridsdk import QuboJob, Scheduler
+from tests.benchmarks.harness import Row
+from tests.benchmarks.qubo import energies_of, hits, max_cut, read_instance
+
+# The release's best `sweeps` on a ladder of doublings, and the seconds that give it some hits.
+RELEASE_SETTINGS = {
+    "G2": (500, 2),
+    "G6": (500, 2),
+    "G12": (500, 1),
+    "G15": (8000, 4),
+    "G18": (4000, 6),
+    "G27": (2000, 3),
+    "G32": (64000, 18),
+    "G44": (500, 1),
+    "G51": (16000, 14),
+}
+TWO_SECOND_INSTANCES = ("G35", "G57", "G70", "ising2.5-300_5555")
+FRESH_SWEEPS, FRESH_SECONDS = (500, 2000, 8000, 32000), 2.5
+
+
+def rows(quick=False):
+    instances = published_instances()
+    for name in TWO_SECOND_INSTANCES[: 1 if quick else None] if instances else ():
+        yield two_second_row(name, *instances[name]())
+    if not (python := os.environ.get("HYBRIDSDK_RELEASED_PYTHON")):
+        return
+    published = []
+    for name in list(RELEASE_SETTINGS)[: 4 if quick else None] if instances else ():
+        (Q, record), (sweeps, seconds) = instances[name](), RELEASE_SETTINGS[name]
+        published.append(race(name, Q, record, released_calls(python, Q, seconds, [sweeps])))
+        yield published[-1]
+    if published:
+        yield mean_row("published graphs", published, quick)
+    if not quick:
+        fresh = []
+        for name, Q in fresh_graphs():
+            calls = released_calls(python, Q, FRESH_SECONDS, FRESH_SWEEPS)
+            ours = timed(Q, time_limit=FRESH_SECONDS * 2)[1]
+            best = min(ours, *(min(one["energies"]) for one in calls))
+            fresh.append(race(name, Q, best, calls))
+            yield fresh[-1]
+        yield mean_row("fresh graphs, to the best that either found", fresh, quick)
+
+
+def published_instances():
+    """A function that reads each published instance, by name."""
+    if not (data := os.environ.get("HYBRIDSDK_TEST_DATA")):
+        return {}
+    folder = Path(data) / "qubo"
+    entries = csv.DictReader((folder / "best_known.csv").read_text().splitlines())
+    return {Path(one["file"]).stem: lambda one=one: read_instance(folder, one) for one in entries}
+
+
+def fresh_graphs():
+    """One new graph of each kind in the published set. The seed is in their names."""
+    seed = int(np.random.default_rng().integers(10**6))
+    random = np.random.default_rng(seed)
+
+    def signed(edges):
+        return edges * random.choice([-1.0, 1.0], edges.shape)
+
+    def uniform(size, degree):
+        return np.triu(random.random((size, size)) < degree / size, 1).astype(float)
+
+    def ring(size):
+        return np.roll(np.eye(size), 1, axis=0)
+
+    torus = np.kron(ring(30), np.eye(40)) + np.kron(np.eye(30), ring(40))
+    yield f"Random graph {seed}", max_cut(uniform(1000, 20))
+    yield f"Signed random graph {seed}", max_cut(signed(uniform(800, 48)))
+    yield f"Signed torus {seed}", max_cut(signed(torus))
+    planar = np.maximum(planar_graph(800, random), planar_graph(800, random))
+    yield f"Signed union of planar graphs {seed}", max_cut(signed(planar))
+
+
+def planar_graph(size, random):
+    """The upper triangle of a triangulation, in which each new vertex splits a random face."""
+    edges, faces = np.zeros((size, size)), [(0, 1, 2)]
+    edges[0, 1] = edges[0, 2] = edges[1, 2] = 1
+    for new in range(3, size):
+        a, b, c = faces.pop(random.integers(len(faces)))
+        edges[[a, b, c], new] = 1
+        faces += [(a, b, new), (a, c, new), (b, c, new)]
+    return edges
+
+
+def timed(Q, **settings):
+    """The seconds of a whole job, and its lowest energy as recomputed here."""
+    scheduler = Scheduler(anneal="native")
+    scheduler.run(QuboJob(Q, time_limit=0.01))  # which compiles, or loads what was compiled
+    start = time.perf_counter()
+    result = scheduler.run(QuboJob(Q, **settings))
+    return time.perf_counter() - start, energies_of(Q, result.best[None])[0]
+
+
+def two_second_row(name, Q, record):
+    """It is missed if the job overruns by a tenth, or ends more than 0.1% from the record."""
+    seconds, energy = timed(Q, time_limit=2)
+    gap = 1 - energy / record
+    ours = seconds if gap <= 0.001 else math.inf
+    note = f"{gap:.3%} from the record after {seconds:.2f} s"
+    return Row(f"{name} with time_limit=2", "the limit and a tenth", ours, 2.2, 1, note)
+
+
+def released_calls(python, Q, seconds, sweeps):
+    with tempfile.TemporaryDirectory() as folder:
+        sparse.save_npz(path := Path(folder) / "Q.npz", Q)
+        script = Path(__file__).with_name("released_annealer.py")
+        command = [python, "-I", script, path, str(seconds), *map(str, sweeps)]
+        output = subprocess.run(command, capture_output=True, check=True, text=True).stdout
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def race(name, Q, target, calls):
+    times, found = [], []
+    while len(times) < 3 or (sum(times) < 3 and len(times) < 30):
+        seconds, energy = timed(Q, target=target, seed=len(times))
+        times.append(seconds)
+        found.append(energy)
+    ours = sum(times) / count if (count := hits(found, target).sum()) else math.inf
+
+    counts = [int(hits(one["energies"], target).sum()) for one in calls]
+    theirs, count, sweeps = min(
+        (sum(one["seconds"]) / max(count, 1), count, one["sweeps"])
+        for one, count in zip(calls, counts, strict=True)
+        if count or not any(counts)
+    )
+    note = f"the release hit {count} times" if count else "no hit, so theirs is a lower bound"
+    return Row(
+        f"{name}, {Q.shape[0]} variables", f"0.1.0, {sweeps} sweeps", ours, theirs, note=note
+    )
+
+
+def mean_row(what, found, quick):
+    return Row(
+        f"Time to a hit, geometric mean of {len(found)} {what}",
+        "0.1.0 at its best sweeps",
+        statistics.geometric_mean(row.ours for row in found),
+        statistics.geometric_mean(row.theirs for row in found),
+        target=None if quick else 4,  # the target is for the whole set
+    )
