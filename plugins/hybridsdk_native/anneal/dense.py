@@ -12,10 +12,12 @@ class DenseRoute(Route):
     """Works on the caller's matrix as it is: a copy would take longer than a short anneal."""
 
     matrix: Floats
-    group, population = 1, 16
+    group = 1
 
     def __init__(self, matrix: QuboMatrix) -> None:
         self.matrix = plain(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
+        # Reads take turns here, so a large problem can afford only a few in a short time.
+        self.population = 16 if len(self.matrix) <= 1000 else 4
         self.sweep_seconds = self.estimate(len(self.matrix))
 
     @staticmethod

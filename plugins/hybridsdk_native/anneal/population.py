@@ -9,6 +9,7 @@ from hybridsdk_native.anneal.route import DESCENT_SWEEPS, STAGE_SECONDS, Route
 from hybridsdk_native.anneal.schedule import Schedule
 
 _RESERVE = 0.05  # of the time left, for recombining the reads
+_SPARE_SWEEPS = 8  # take as long as ranking the reads does
 _SELECTIONS = 16  # in one anneal
 _REPLACED = 8  # a selection replaces one read in this many
 _FEWEST_SWEEPS = 12  # between selections, each of which takes as long as a few sweeps
@@ -35,23 +36,27 @@ def cool(
     reserve = 0 if search.request.time_limit is None else _RESERVE * search.seconds_left
     done = selected = start
     while done < 1:
-        affordable = (search.seconds_left - reserve) / seconds_a_sweep - DESCENT_SWEEPS
+        affordable = (search.seconds_left - reserve) / seconds_a_sweep - _SPARE_SWEEPS
         left = max(round(min((1 - done) * schedule.sweeps, affordable)), 1)
-        # The first stage is short, and tells how fast this machine is.
-        between = 0 if done == start else math.ceil(left / (1 - done) / _SELECTIONS)
-        count = min(max(between, _FEWEST_SWEEPS), longest, left)
+        count = min(max(math.ceil(left / (1 - done) / _SELECTIONS), _FEWEST_SWEEPS), longest, left)
+        if done == start:  # a short first stage tells how fast this machine is
+            count = min(count, _FEWEST_SWEEPS, math.ceil(left / 8))
+        # After a hurried anneal, a descent takes several times as long as it usually does.
+        descend = (
+            count == left and search.seconds_left / seconds_a_sweep > left + 4 * DESCENT_SWEEPS
+        )
         shares = done + (1 - done) / left * np.arange(1, count + 1)
         temperatures, began = schedule.temperatures(shares), search.elapsed
         with search.interruptible():
             for group in groups:
                 seed = np.uint64(random.bit_generator.random_raw())
-                route.sweep(group, temperatures, seed, descend=count == left)
+                route.sweep(group, temperatures, seed, descend)
             done = 1 if count == left else shares[-1]
         seconds_a_sweep = max((search.elapsed - began) / count, seconds_a_sweep / 2)
         if select and done < 1 and done - selected > 0.99 / _SELECTIONS:
             energies = route.energies(bits)
             if search.reaches_target(energies.min()):
                 return
-            ranks, share = np.argsort(energies, kind="stable"), len(bits) // _REPLACED
+            ranks, share = np.argsort(energies, kind="stable"), math.ceil(len(bits) / _REPLACED)
             bits[ranks[-share:]], selected = bits[ranks[:share]], done
         search.report()

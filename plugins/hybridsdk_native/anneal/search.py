@@ -75,11 +75,13 @@ class _Rounds:
     def run(self, populations: int, initial: Bits | None) -> float:
         """Run a round, in which every other population starts at `initial`. Returns its seconds."""
         began, randoms = self._search.elapsed, self._random.spawn(populations)
-        found = thread_map(
-            lambda index: self._evolve(randoms[index], None if index % 2 else initial),
-            range(populations),
-        )
-        for bits, energies in found:
+
+        def evolve(index: int) -> tuple[Bits, Floats] | None:
+            if index and self._search.seconds_left < (self._search.elapsed - began) / 4:
+                return None  # it has waited for a thread until there is too little time
+            return self._evolve(randoms[index], None if index % 2 else initial)
+
+        for bits, energies in filter(None, thread_map(evolve, range(populations))):
             self._search.add(Reads(bits), energies)
             self._winners.append((energies[0], bits[0].copy()))
         self._winners = sorted(self._winners, key=lambda winner: winner[0])[:_MOST_WINNERS]
