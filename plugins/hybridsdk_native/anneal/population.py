@@ -9,7 +9,8 @@ from hybridsdk_native.anneal.route import DESCENT_SWEEPS, STAGE_SECONDS, Route
 from hybridsdk_native.anneal.schedule import Schedule
 
 _RESERVE = 0.05  # of the time left, for recombining the reads
-_SPARE_SWEEPS = 8  # take as long as ranking the reads does
+_SPARE_SWEEPS = 8  # take as long as computing the reads' energies does
+_SECONDS_A_BIT = 1e-8  # to sort and copy the reads on their way to the result
 _SELECTIONS = 16  # in one anneal
 _REPLACED = 8  # a selection replaces one read in this many
 _FEWEST_SWEEPS = 12  # between selections, each of which takes as long as a few sweeps
@@ -33,7 +34,9 @@ def cool(
     groups = route.groups(bits)
     seconds_a_sweep = route.sweep_seconds * len(groups)
     longest = math.ceil(STAGE_SECONDS / seconds_a_sweep)
-    reserve = 0 if search.request.time_limit is None else _RESERVE * search.seconds_left
+    reserve = _SECONDS_A_BIT * bits.size
+    if search.request.time_limit is not None:
+        reserve += _RESERVE * search.seconds_left
     done = selected = start
     while done < 1:
         affordable = (search.seconds_left - reserve) / seconds_a_sweep - _SPARE_SWEEPS
