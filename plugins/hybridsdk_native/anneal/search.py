@@ -64,7 +64,7 @@ class _Rounds:
             self._anneals.append(second)
         self.population = self._anneals[-1][0].population
         # Selection makes reads alike, so it is left out where recombining them gains much.
-        gain = -self._recombiner.improve(minima[0], minima[1:], _PROBES, search.seconds_left / 10)
+        gain = -self._recombiner.improve(minima[0], minima[1:], 2, search.seconds_left / 10)
         self._select = gain <= (energies[-2] - energies[1]) / 2
 
     def lengthen(self, factor: int) -> None:
