@@ -15,7 +15,18 @@ from threadpoolctl import threadpool_info
 
 from hybridsdk.threads import thread_count
 
-SECTIONS = ("kernels", "sampled", "qubo", "search", "hhl", "training", "startup", "scale")
+SECTIONS = (
+    "kernels",
+    "wide",
+    "gradients",
+    "sampled",
+    "qubo",
+    "search",
+    "hhl",
+    "training",
+    "startup",
+    "scale",
+)
 
 
 def duration(seconds):

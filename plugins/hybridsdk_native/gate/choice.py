@@ -16,7 +16,7 @@ from hybridsdk_native.gate.tensors.sampling import Sampler
 
 Contraction = TypeVar("Contraction", Overlaps, Expectations, Sampler)
 
-_START_SECONDS = 3e-4  # what a tensor network takes before its first row
+_START_SECONDS = 1.5e-4  # what a tensor network takes before its first row
 _NARROW = 6  # up to this many qubits, no network repays working it out
 _MOST_SECONDS = 24 * 3600
 

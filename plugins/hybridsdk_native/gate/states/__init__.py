@@ -36,7 +36,7 @@ class StateVectors:
         self._qubits, self._angles = circuit.qubits, circuit.angles
         self._program = program = compile_circuit(circuit)
         self._work: int = len(program.passes) * self._qubits * 2**self._qubits // 2
-        self._work += 32 * len(program.terms) + 1
+        self._work += 64 * len(program.terms) + 1
 
     def seconds(self, rows: int, pairs: int) -> float:
         pair = _PAIR_SECONDS + (1 << self._qubits) * _AMPLITUDE_SECONDS
