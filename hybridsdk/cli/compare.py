@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from hybridsdk.cli import output
-from hybridsdk.cli.data import ColumnOptions, Data, FileOptions, kernel_from
+from hybridsdk.cli.data import ColumnOptions, Data, FileOptions
+from hybridsdk.cli.models import kernel_from
 from hybridsdk.cli.options import AsJson, BackendOptions, DryRun, Seed, panel
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class StudyOptions:
 
     kernel: Annotated[
         list[str] | None,
-        _study(metavar="NAMES", help="Names or .qasm files; zz,projected if unset."),
+        _study(metavar="NAMES", help="Names or .qasm files; auto if unset."),
     ] = None
     method: Annotated[
         list[str] | None,
@@ -43,8 +44,8 @@ class StudyOptions:
         int | None, _study(min=1, metavar="N", help="Shots a circuit; else exact where possible.")
     ] = None
     qubits: Annotated[
-        int, _study(min=1, metavar="N", help="Reduce wider data to this; 8 if unset.")
-    ] = 8
+        int | None, _study(min=1, metavar="N", help="The most qubits; wider data is reduced.")
+    ] = None
     max_rows: Annotated[
         int, _study(min=10, metavar="N", help="Sample longer data down to this; 5,000 if unset.")
     ] = 5000
@@ -96,6 +97,8 @@ def compare(
                 dataset.X,
                 dataset.y,
                 groups=dataset.groups,
+                times=dataset.times,
+                shuffle=dataset.times is None,
                 regression=dataset.regression,
                 encoder=ColumnEncoder(),
                 scheduler=scheduler,
@@ -121,7 +124,7 @@ def _without_stages_of_fits() -> Iterator[None]:
     """Progress names each model and fold; the stages within each fit would bury that."""
 
     def wanted(record: logging.LogRecord) -> bool:
-        return record.module not in ("fitting", "tuning")
+        return record.module == "study"
 
     output.progress_log.addFilter(wanted)
     try:
@@ -140,7 +143,16 @@ def _as_data(result: "Comparison", dataset: "Dataset", notes: list[str]) -> dict
         "verdict": result.verdict.outcome,
         "explanation": str(result.verdict),
         **asdict(result.verdict),
-        "models": [{**row, "fold_scores": result.fold_scores[row["model"]]} for row in rows],
+        "split": "random" if dataset.times is None else "forward",
+        "models": [
+            {
+                **row,
+                "fold_scores": result.fold_scores[row["model"]],
+                "summaries": [asdict(one) for one in result.summaries.get(row["model"], [])],
+            }
+            for row in rows
+        ],
+        "diagnostics": {name: asdict(one) for name, one in result.diagnostics.items()},
         **output.usage_data(result.usage),
         "notes": notes + result.notes,
     }
@@ -172,9 +184,14 @@ def _print(result: "Comparison", dataset: "Dataset") -> None:
     output.print_table([*titles, *spent], rows, left=2)
     if spent:
         output.print_usage(result.usage)
+    if figures := result.diagnostics.get(verdict.best_hybrid):
+        title = f"Its kernel on {figures.rows} held-out rows"
+        lines = [[name, meaning, value] for name, value, meaning in figures.lines()]
+        output.print_table([verdict.best_hybrid, title, "Value"], lines, left=2)
     output.say()
-    for line in [*(f"Note: {note}" for note in result.notes), *textwrap.wrap(str(verdict), 96)]:
-        output.say(line)
+    for remark in [*(f"Note: {note}" for note in result.notes), str(verdict)]:
+        for line in textwrap.wrap(remark, 96):
+            output.say(line)
 
 
 def _gain(row: Any, form: str) -> str:

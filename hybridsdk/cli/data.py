@@ -117,9 +117,17 @@ class Prepared:
     X_train: "Floats"
     y_train: Any
     groups_train: Any
+    times_train: Any
     X_test: "Floats"
     y_test: Any
     notes: list[str]
+
+    @property
+    def cv(self) -> Any:
+        """The estimators' `cv` for the training rows."""
+        from hybridsdk.encoding.splits import Forward
+
+        return None if self.times_train is None else Forward(times=self.times_train)
 
 
 def prepare(dataset: "Dataset", test_size: float, seed: int) -> Prepared:
@@ -130,23 +138,8 @@ def prepare(dataset: "Dataset", test_size: float, seed: int) -> Prepared:
     X, y = encoder.transform(dataset.X), dataset.y
     groups = None if dataset.groups is None else dataset.groups[train]
     notes = encoder.notes_ + encoder.gaps(dataset.X)
-    return Prepared(encoder, X[train], y[train], groups, X[test], y[test], notes)
-
-
-def kernel_from(name: str, shots: int | None = None) -> Any:
-    """An estimator's `kernel=`, from a kernel's name or an OpenQASM 3 file."""
-    from hybridsdk.kernels.choice import NAMED_KERNELS, as_kernel
-
-    kernel: Any = name
-    if name not in NAMED_KERNELS:
-        if not (name.lower().endswith((".qasm", ".qasm3")) or Path(name).is_file()):
-            named = ", ".join(NAMED_KERNELS)
-            raise ValueError(f"unknown kernel {name!r}; give one of {named}, or a .qasm file")
-        from hybridsdk.datasets import read_feature_map
-
-        kernel = read_feature_map(name)
-    if shots is None:
-        return kernel
-    if "shots" not in (kernel := as_kernel(kernel)).get_params():
-        raise ValueError(f"--shots is for quantum kernels, and {name!r} is classical")
-    return kernel.having(shots=shots)
+    if test_size and groups is None and dataset.units is not None:
+        copies = len(y) - dataset.units.max() - 1
+        notes.append(f"Kept equal rows on one side of every split; the copies number {copies:,}")
+    times = None if dataset.times is None else dataset.times[train]
+    return Prepared(encoder, X[train], y[train], groups, times, X[test], y[test], notes)

@@ -2,8 +2,8 @@
 
 import csv
 import io
-import re
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,11 +13,10 @@ import typer
 from hybridsdk.cli import output
 from hybridsdk.cli.data import Data, FileOptions, column_names
 from hybridsdk.cli.options import AsJson, BackendOptions, DryRun
+from hybridsdk.errors import OutOfRangeWarning
 
 if TYPE_CHECKING:
-    from hybridsdk.datasets import Table
-
-_FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.,]*([eE][-+]?\d+)?\Z)")
+    from hybridsdk.datasets import ColumnEncoder, Table
 
 
 def predict(
@@ -32,6 +31,10 @@ def predict(
         list[str] | None,
         typer.Option(metavar="COLS", help="Pass over these when matching columns by position."),
     ] = None,
+    allow_out_of_range: Annotated[
+        bool,
+        typer.Option("--allow-out-of-range", help="Predict even if a column's units seem wrong."),
+    ] = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
@@ -53,13 +56,15 @@ def predict(
         matched = _matched(table, column_names(table, drop), names, source)
         X: Any = encoder.transform(matched)
         output.remark([*matched.notes, *encoder.gaps(matched)])
+        wild = _checked_ranges(model, table, X, encoder, allow_out_of_range)
         if hasattr(model, "feature_names_in_"):
             X = pd.DataFrame(X, columns=model.feature_names_in_)
-        if dry_run:
-            plan = model.plan_prediction(X)
-        else:
-            with metering() as meter:
-                predictions, probabilities = _answers(model, X)
+        with warnings.catch_warnings(action="ignore", category=OutOfRangeWarning):
+            if dry_run:
+                plan = model.plan_prediction(X)
+            else:
+                with metering() as meter:
+                    predictions, probabilities = _answers(model, X)
     if dry_run:
         output.print_plan(plan, as_json)
         return
@@ -68,22 +73,54 @@ def predict(
     if meter.usage.backends and set(meter.usage.backends) != set(trained):
         output.remark([f"Predicted on {meter.usage.backend}; trained on {', '.join(trained)}"])
     added = {"prediction": predictions, **{f"p({k})": v for k, v in probabilities.items()}}
+    if wild:
+        added["out of range"] = [", ".join(wild.get(row, ())) for row in range(len(predictions))]
     if path is not None or not as_json:
         _write_csv(table, added, path)
     if as_json:
         answers = {"predictions": predictions, "probabilities": probabilities or None}
-        output.print_json({**answers, "lines": table.lines, **output.usage_data(meter.usage)})
+        flagged = [{"line": table.lines[row], "columns": names} for row, names in wild.items()]
+        places = {"lines": table.lines, "out_of_range": flagged}
+        output.print_json({**answers, **places, **output.usage_data(meter.usage)})
+
+
+def _checked_ranges(
+    model: Any, table: "Table", X: Any, encoder: "ColumnEncoder", allowed: bool
+) -> dict[int, list[str]]:
+    """The rows that lie far outside the training range, with the columns in which they do."""
+    from hybridsdk.cli.ranges import require_training_units, wild_cells
+    from hybridsdk.datasets.table import counted, quoted
+
+    if model.ranges_ is None:
+        return {}
+    if not allowed:
+        require_training_units(table.source, X, encoder, model.ranges_)
+    if wild := wild_cells(X, encoder, model.ranges_):
+        lines = counted("line", table.lines[list(wild)].tolist())
+        columns = quoted(dict.fromkeys(name for names in wild.values() for name in names))
+        output.complain(
+            f"warning: {columns} on {lines} is far outside the training range, so do not trust "
+            "the prediction there"
+        )
+    return wild
 
 
 def _matched(table: "Table", drop: list[str], names: list[str], source: dict[str, Any]) -> "Table":
     """The table under the model's names: by position, if either side has none of its own."""
+    from hybridsdk.datasets.typed import LIBSVM_FEATURE
+
     layout = source.get("columns", names)
+    unlabelled = [name for name in layout if name != source.get("target")]
     named = any(name != f"column {i + 1}" for i, name in enumerate(layout))
+    indexed = all(map(LIBSVM_FEATURE.fullmatch, unlabelled))
+    if table.indices is not None:
+        return table if indexed else _from_indices(table, table.indices, unlabelled)
+    if indexed:
+        named = all(name in table.columns for name in names)
     if table.has_header and named:
         return table
     dropped = set(map(table.find, drop))
     own = [name for name in table.columns if name not in dropped]
-    unlabelled = [name for name in layout if name != source.get("target")]
     for order in (layout, unlabelled):
         if len(order) == len(own):
             renamed = table.renamed(dict(zip(own, order, strict=True)))
@@ -95,6 +132,29 @@ def _matched(table: "Table", drop: list[str], names: list[str], source: dict[str
         f"{table.source} has {len(own)} columns where the model takes {counts}, and {nameless} "
         "no names to match; --drop passes over extra ones"
     )
+
+
+def _from_indices(table: "Table", indices: Sequence[int], names: list[str]) -> "Table":
+    """A LIBSVM file's features under the names of a model that was trained on another format."""
+    import numpy as np
+
+    from hybridsdk.datasets import Table
+
+    first = 0 if 0 in indices else 1
+    last = max(indices, default=0)
+    # With neither the index 0 nor the last one in use, the file may count from 0 or from 1.
+    if last - first >= len(names) or (first and last < len(names)):
+        raise ValueError(
+            f"{table.source} has indices up to {last}, which do not show how they match the "
+            f"model's {len(names)} columns; list the last index on some line, even if it is zero"
+        )
+    given, zeros = (
+        dict(zip(indices, table.columns.values(), strict=False)),
+        np.zeros(len(table.lines)),
+    )
+    columns = {name: given.get(index, zeros) for index, name in enumerate(names, first)}
+    notes = [*table.notes, "Matched the columns by position"]
+    return Table(table.source, columns, table.lines.tolist(), notes=notes)
 
 
 def _answers(model: Any, X: Any) -> tuple[list[Any], dict[Any, list[float]]]:
@@ -112,10 +172,9 @@ def _write_csv(table: "Table", added: dict[str, list[Any]], path: Path | None) -
     shown = path is None and sys.stdout.isatty()
 
     def inert(cell: Any) -> Any:
-        """A spreadsheet takes a cell that starts with a quote as text, and not as a formula."""
         if not isinstance(cell, str):
             return cell
-        return "'" * bool(_FORMULA.match(cell)) + (printable(cell) if shown else cell)
+        return output.inert(printable(cell) if shown else cell)
 
     titles = [f"input {name}" if name in added else name for name in table.columns]
     columns: list[Sequence[Any]] = [*map(table.cells, table.columns), *added.values()]

@@ -15,8 +15,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
 from hybridsdk import plots
+from hybridsdk.cli.scores import score_table
+from hybridsdk.comparison.diagnostics import diagnose, qubit_count
 from hybridsdk.jobs.usage import Stage, Usage
-from hybridsdk.plots.common import NothingToDraw, fitted, qubit_count
+from hybridsdk.plots.common import NothingToDraw, checked, fitted
 from hybridsdk.storage.archive import replacing
 
 _PAGES = jinja2.Environment(
@@ -39,7 +41,32 @@ def write_report(
     title: str = "Model report",
     summary: Mapping[str, Any] | None = None,
 ) -> None:
-    """Write the page. `summary`, as `hybridsdk train --json` prints it, adds scores and notes."""
+    """Write one HTML page about a fitted model. Drawing it spends no QPU time.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to write.
+    model : HybridSVC or HybridSVR
+        A fitted model.
+    X_train, y_train : array-like
+        The rows that it was fitted on.
+    X_test, y_test : array-like
+        Rows that it has not seen.
+    feature_names : sequence of str, optional
+        Labels for the axes of the map.
+    title : str, default="Model report"
+        The page's heading.
+    summary : mapping, optional
+        What `hybridsdk train --json` prints. It adds the scores and the notes.
+
+    Examples
+    --------
+    >>> from hybridsdk import HybridSVC, datasets
+    >>> X, y = datasets.iris()
+    >>> model = HybridSVC("rbf", "classical", tune=False).fit(X[::2], y[::2])
+    >>> write_report("report.html", model, X[::2], y[::2], X[1::2], y[1::2])
+    """
     summary, classifier, qubits = summary or {}, is_classifier(fitted(model)), qubit_count(model)
     usage = model.usage_
     if "stages" in summary:  # which include the predictions
@@ -63,6 +90,8 @@ def write_report(
         classifier=classifier,
         qubits=qubits,
         summary=summary,
+        scores=score_table(summary, "this model"),
+        diagnostics=diagnose(model, *checked(*test)),
         usage=usage,
         sampled_on=[one.backend for one in usage.stages if one.task == "kernel" and one.executions],
         pictures=pictures,

@@ -1,88 +1,111 @@
 """Held-out scores, and the classical baseline that they stand beside."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from sklearn import metrics
 from sklearn.base import is_classifier
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
 
-from hybridsdk.arrays import Floats
 from hybridsdk.cli.data import Prepared
-from hybridsdk.encoding.basis import stratified_sample
+from hybridsdk.comparison.baseline import BASELINE_ROWS, baseline_answers
+from hybridsdk.encoding.scaling import standardising
 from hybridsdk.encoding.splits import make_splits
-from hybridsdk.estimators.tasks import Classification, Regression, Task
+from hybridsdk.errors import OutOfRangeWarning
 from hybridsdk.estimators.validation import Classified, Regressed
 
-BASELINE_ROWS = 10_000
-_TUNING_ROWS = 1000
+_TITLES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "r2": "R squared",
+    "rmse": "root mean squared error",
+    "mae": "mean absolute error",
+}
+_BASELINES = {"baseline_": "classical RBF", "projected_baseline_": "RBF, same weights"}
+"""What stands before the name of each baseline's scores, and its title."""
 
 
-def fit_baseline(data: Prepared, regression: bool, metric: str | None, seed: int) -> Any:
-    """scikit-learn's RBF machine on standardised features, with C and gamma cross-validated."""
-    X, y, weights = data.X_train, data.y_train, np.ones(len(data.y_train))
-    task: Task
-    if regression:
-        task, machine = Regression((y - y.mean()) / (y.std() or 1), weights, 0.1, 1.0), SVR()
-    else:
-        classes, codes = np.unique(y, return_inverse=True)
-        task = Classification(classes, codes, weights)
-        machine = SVC(class_weight="balanced" if task.skewed else None)
-    rows = stratified_sample(task.strata, _TUNING_ROWS, seed)
-    groups = None if data.groups_train is None else data.groups_train[rows]
-    machine.set_params(**_tuned(machine, X[rows], task.subset(rows), groups, metric, seed))
-    model = make_pipeline(StandardScaler(), machine)
-    if regression:
-        model = TransformedTargetRegressor(model, transformer=StandardScaler())
-    rows = stratified_sample(task.strata, BASELINE_ROWS, seed)
-    return model.fit(X[rows], y[rows])
-
-
-def _tuned(
-    machine: Any, X: Floats, task: Task, groups: Any, metric: str | None, seed: int
-) -> dict[str, float]:
-    folds = [
-        (train, test)
-        for train, test in make_splits(
-            X, task.y, stratify=isinstance(task, Classification), groups=groups, seed=seed
-        )
-        if len(test) and len(np.unique(task.y[train])) > 1
-    ]
-    if not folds:
-        return {}
-    y, usual = task.y, "neg_mean_squared_error"  # which, unlike R squared, one row has
-    if isinstance(task, Classification):
-        usual = "balanced_accuracy" if task.skewed else "accuracy"
-    grid = {"C": [1, 10, 100, 0.1], "gamma": np.array([1, 0.1, 10]) / X.shape[1]}
-    search = GridSearchCV(machine, grid, scoring=metric or usual, cv=folds, refit=False)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a fold lacks a class
-        best: dict[str, float] = search.fit(StandardScaler().fit_transform(X), y).best_params_
-    return best
-
-
-def held_out_scores(model: Any, X: Floats, y: Any, metric: str | None) -> dict[str, Any]:
+def held_out_scores(model: Any, rows: Prepared) -> dict[str, Any]:
     """The scores by name. The model is asked once, since each answer may be paid for."""
+    answers: Any
+    # The score takes in any wild rows, and the warning would number the columns after encoding.
+    with warnings.catch_warnings(action="ignore", category=OutOfRangeWarning):
+        if is_classifier(model):
+            answers = Classified(model.decision_function(rows.X_test), model.classes_)
+        else:
+            answers = Regressed(model.predict(rows.X_test))
+    return _scores(answers, rows.y_test, model.scoring)
+
+
+def baseline_scores(model: Any, rows: Prepared, seed: int) -> tuple[dict[str, Any], list[str]]:
+    """The classical RBF machine's scores, and notes on them.
+
+    If the model trained weights before its kernel, a second machine gets those too, so that what
+    they gain is not credited to the circuit.
+    """
+    X, y, classifier = rows.X_train, rows.y_train, is_classifier(model)
+    splits = make_splits(X, y, stratify=classifier, cv=rows.cv, groups=rows.groups_train, seed=seed)
+    usual = "accuracy" if classifier else "neg_mean_squared_error"
+    tuned_for = {"score": model.scoring} if model.scoring else {}
+    if classifier:
+        tuned_for |= dict.fromkeys(["balanced_accuracy", "recall"], "balanced_accuracy")
+    scalings = {"baseline_": standardising(X)}
+    if model.scaling_.trained:
+        scalings["projected_baseline_"] = model.scaling_
+
+    scores = {}
+    for prefix, scaling in scalings.items():
+        answers = baseline_answers(
+            scaling.project(X),
+            y,
+            scaling.project(rows.X_test),
+            regression=not classifier,
+            splits=splits,
+            scorings=list(dict.fromkeys([usual, *tuned_for.values()])),
+            seed=seed,
+        )
+        found = {name: _scores(one, rows.y_test, model.scoring) for name, one in answers.items()}
+        scores |= {prefix + name: found[tuned_for.get(name, usual)][name] for name in found[usual]}
+    sampled = f"Trained the baseline on a sample of {BASELINE_ROWS:,} rows"
+    return scores, [sampled] if len(y) > BASELINE_ROWS else []
+
+
+def score_table(summary: Mapping[str, Any], ours: str) -> tuple[list[str], list[list[str]]]:
+    """The titles and the rows of the table of scores, from what `train --json` prints."""
+    columns = {"": ours}
+    for prefix, title in _BASELINES.items():
+        if any(prefix + name in summary for name in _TITLES):
+            columns[prefix] = title
+    form = "{:.1%}" if "accuracy" in summary else "{:.4g}"
+    rows = [
+        [title, *(form.format(summary[prefix + name]) for prefix in columns)]
+        for name, title in _TITLES.items()
+        if name in summary
+    ]
+    if summary.get("metric") not in (None, *_TITLES) and "score" in summary:
+        rows.append([summary["metric"], *(f"{summary[one + 'score']:.4g}" for one in columns)])
+    for label in summary.get("recall", {}):
+        recalls = (summary[prefix + "recall"][label] for prefix in columns)
+        rows.append([f"recall of {label}", *map(form.format, recalls)])
+    return ["Held out", *columns.values()], rows
+
+
+def _scores(answers: Any, y: Any, metric: str | None) -> dict[str, Any]:
     scores: dict[str, Any]
-    if is_classifier(model):
-        answers = Classified(model.decision_function(X), model.classes_)
-        right = answers.predict(X) == y
+    if is_classifier(answers):
+        right = answers.predict(None) == y
         recall = {str(label): float(right[y == label].mean()) for label in np.unique(y)}
         balanced = float(np.mean(list(recall.values())))
         scores = {"accuracy": float(right.mean()), "balanced_accuracy": balanced, "recall": recall}
     else:
-        answers = Regressed(model.predict(X))
         scores = {
             "r2": metrics.r2_score(y, answers.values),
             "rmse": metrics.root_mean_squared_error(y, answers.values),
             "mae": metrics.mean_absolute_error(y, answers.values),
         }
     if metric is not None:
-        scores["score"] = float(metrics.get_scorer(metric)(answers, X, y))
+        scores["score"] = float(metrics.get_scorer(metric)(answers, None, y))
     return scores
 
 

@@ -3,78 +3,22 @@
 import copy
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hybridsdk.cli import output
-from hybridsdk.cli.data import ColumnOptions, Data, FileOptions, Prepared, kernel_from, prepare
-from hybridsdk.cli.options import AsJson, BackendOptions, DryRun, Seed, panel
+from hybridsdk.cli.data import ColumnOptions, Data, FileOptions, Prepared, prepare
+from hybridsdk.cli.models import ModelOptions
+from hybridsdk.cli.options import AsJson, BackendOptions, DryRun, Seed
 
 if TYPE_CHECKING:
     from hybridsdk.datasets import Dataset
     from hybridsdk.jobs.usage import Usage
-    from hybridsdk.scheduler.scheduler import Scheduler
 
-_model = panel("Model")
-_SCORES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "r2": "R squared",
-    "rmse": "root mean squared error",
-    "mae": "mean absolute error",
-}
-
-
-@dataclass(frozen=True)
-class ModelOptions:
-    """The estimator's parameters."""
-
-    kernel: Annotated[
-        str,
-        _model(metavar="NAME", help="zz (default), z, projected, linear, rbf, or a .qasm file."),
-    ] = "zz"
-    method: Annotated[
-        str, _model(metavar="NAME", help="anneal (default), classical, hhl or least-squares.")
-    ] = "anneal"
-    metric: Annotated[
-        str | None, _model(metavar="NAME", help="A scikit-learn score to tune for, as f1_macro.")
-    ] = None
-    penalty: Annotated[
-        float | None,
-        _model("-C", "--C", metavar="C", help="The penalty on errors; tuned if unset."),
-    ] = None
-    tune: Annotated[
-        bool, _model("--tune/--no-tune", help="Choose scaling, C and angles (default).")
-    ] = True
-    shots: Annotated[
-        int | None, _model(min=1, metavar="N", help="Shots a circuit; else exact where possible.")
-    ] = None
-    qubits: Annotated[
-        int | None, _model(min=1, metavar="N", help="Reduce wider data to this; 8 if unset.")
-    ] = None
-    probability: Annotated[
-        bool, _model("--probability", help="Calibrate class probabilities, for predict.")
-    ] = False
-
-    def estimator(self, regression: bool, scheduler: "Scheduler") -> Any:
-        from hybridsdk import HybridSVC, HybridSVR, Tuning
-
-        if self.qubits is not None and not self.tune:
-            raise ValueError("--qubits is part of tuning, which --no-tune turns off")
-        if self.probability and regression:
-            raise ValueError("--probability is for classes, and this target is a number")
-        model = HybridSVR() if regression else HybridSVC(probability=self.probability)
-        return model.set_params(
-            kernel=kernel_from(self.kernel, self.shots),
-            method=self.method,
-            C=self.penalty,
-            tune=self.tune if self.qubits is None else Tuning(max_qubits=self.qubits),
-            scoring=self.metric,
-            scheduler=scheduler,
-        )
+_ROWS_FOR_R2 = 12  # With fewer, a forward fold has one row, and R squared is undefined.
 
 
 def train(
@@ -110,7 +54,7 @@ def train(
         with backends.scheduler() as scheduler:
             model = options.estimator(dataset.regression, scheduler)
             if dry_run:
-                plan = _plan(model, _prepared(dataset, test_size, seed or 0))
+                plan = _plan(model, _prepared(model, dataset, test_size, seed or 0))
             else:
                 rows, usage, summary = _run(model, dataset, test_size, seed, model_path)
     if dry_run:
@@ -121,7 +65,7 @@ def train(
     if as_json:
         output.print_json(summary)
     else:
-        _print(summary, usage)
+        _print(model, summary, usage)
     output.remark([f"Saved the model to {model_path}"] if model_path else [])
     if report:
         from hybridsdk.cli.report import write_report
@@ -135,8 +79,13 @@ def train(
         output.remark([f"Wrote the report to {report}"])
 
 
-def _prepared(dataset: "Dataset", test_size: float, seed: int) -> Prepared:
+def _prepared(model: Any, dataset: "Dataset", test_size: float, seed: int) -> Prepared:
+    """The split. The model is set to tune on folds of the same kind."""
     rows = prepare(dataset, test_size, seed)
+    model.set_params(random_state=seed, cv=rows.cv)
+    if dataset.regression and rows.cv is not None and len(rows.y_train) >= _ROWS_FOR_R2:
+        # The usual score is against the spread of all times, which flatters a drifting target.
+        model.set_params(scoring=model.scoring or "r2")
     output.remark(rows.notes)
     return rows
 
@@ -151,17 +100,16 @@ def _run(
     model: Any, dataset: "Dataset", test_size: float, given_seed: int | None, path: Path | None
 ) -> tuple[Prepared, "Usage", dict[str, Any]]:
     """Fit, save and score as one run, which the same command resumes if it is cut short."""
-    from hybridsdk.cli.scores import BASELINE_ROWS, fit_baseline, held_out_scores
+    from hybridsdk.cli.scores import baseline_scores, held_out_scores
     from hybridsdk.scheduler.cost import metering
 
-    began, scores, baseline = time.perf_counter(), {}, {}
-    inputs = dataset.X, dataset.y, dataset.groups, test_size, given_seed
+    began, scores = time.perf_counter(), {}
+    inputs = dataset.X, dataset.y, dataset.groups, dataset.times, test_size, given_seed
     with model.scheduler.resumable(lambda: ("train", model, inputs)) as run:
         seed = run.remember(
             "seed", lambda: secrets.randbelow(10**6) if given_seed is None else given_seed
         )
-        rows = _prepared(dataset, test_size, seed)
-        model.set_params(random_state=seed)
+        rows = _prepared(model, dataset, test_size, seed)
         run.reserve(lambda: _plan(model, rows))
         model.fit(rows.X_train, rows.y_train, groups=rows.groups_train)
         if path is not None:
@@ -169,15 +117,13 @@ def _run(
         with metering() as meter:
             if test_size:
                 output.progress_log.info("Predicting the held-out rows")
-                scores = held_out_scores(model, rows.X_test, rows.y_test, model.scoring)
+                scores = held_out_scores(model, rows)
         seconds, notes = time.perf_counter() - began, [*dataset.notes, *rows.notes]
         if test_size:
             output.progress_log.info("Tuning the classical baseline")
-            fitted = fit_baseline(rows, dataset.regression, model.scoring, seed)
-            baseline = held_out_scores(fitted, rows.X_test, rows.y_test, model.scoring)
-            if len(rows.y_train) > BASELINE_ROWS:
-                notes.append(f"Trained the baseline on a sample of {BASELINE_ROWS:,} rows")
-                output.remark(notes[-1:])
+            baselines, remarks = baseline_scores(model, rows, seed)
+            output.remark(remarks)
+            scores, notes = scores | baselines, notes + remarks
 
     usage = model.usage_ + meter.usage.as_task("prediction")
     summary = {
@@ -187,10 +133,11 @@ def _run(
         "features": rows.encoder.get_feature_names_out().tolist(),
         "train_rows": len(rows.y_train),
         "test_rows": len(rows.y_test),
+        "split": "random" if dataset.times is None else "latest",
         "seed": seed,
         "metric": model.scoring,
         **scores,
-        **{f"baseline_{name}": value for name, value in baseline.items()},
+        "model": asdict(model.summary()),
         "C": model.C_,
         "scaling": str(model.scaling_),
         "support_vectors": len(model.support_),
@@ -205,36 +152,30 @@ def _run(
 def _save(model: Any, path: Path, dataset: "Dataset", rows: Prepared) -> None:
     from hybridsdk.storage.model_file import save
 
-    named = copy.copy(model)  # with names, it refuses a DataFrame whose columns are out of order
+    named = copy.copy(model)
+    # With names, the model refuses a DataFrame whose columns are out of order.
     named.feature_names_in_ = rows.encoder.get_feature_names_out()
+    named.cv = None if rows.cv is None else "forward"
     source = {"name": dataset.name, "target": dataset.target, "columns": list(dataset.columns)}
     save(named, path, columns=rows.encoder.to_data(), source=source)
 
 
-def _print(summary: dict[str, Any], usage: "Usage") -> None:
+def _print(model: Any, summary: dict[str, Any], usage: "Usage") -> None:
+    from hybridsdk.cli.scores import score_table
+
+    count = len(summary["features"])
+    features = "1 feature" if count == 1 else f"{count:,} features"
+    latest = "the latest " if summary["split"] == "latest" and summary["test_rows"] else ""
     output.say(
-        "{data}: {task} of {target!r} from {count} feature{s}; {train_rows:,} rows to train, "
-        "{test_rows:,} held out (--seed {seed})".format(
-            **summary, count=len(summary["features"]), s="s" * (len(summary["features"]) > 1)
-        )
+        "{data}: {task} of {target!r} from {0}; {train_rows:,} rows to train, "
+        "{1}{test_rows:,} held out (--seed {seed})".format(features, latest, **summary)
     )
+    for line in model.summary().lines():
+        output.say(line)
     output.say(
-        "C = {C:.3g}, {support_vectors:,} support vectors, features {scaling}; "
-        "{seconds:.1f} s".format(**summary)
+        "C = {C:.3g}, {support_vectors:,} support vectors; {seconds:.1f} s".format(**summary)
     )
     if summary["test_rows"]:
-        form = "{:.4g}" if summary["task"] == "regression" else "{:.1%}"
-        rows = [
-            [title, form.format(summary[name]), form.format(summary[f"baseline_{name}"])]
-            for name, title in _SCORES.items()
-            if name in summary
-        ]
-        if summary["metric"] not in (None, *_SCORES):
-            scores = summary["score"], summary["baseline_score"]
-            rows.append([summary["metric"], *map("{:.4g}".format, scores)])
-        for label, recall in summary.get("recall", {}).items():
-            recalls = recall, summary["baseline_recall"][label]
-            rows.append([f"recall of {label}", *map(form.format, recalls)])
         ours = f"{Path(summary['kernel']).name} + {summary['method']}"
-        output.print_table(["Held out", ours, "classical RBF"], rows)
+        output.print_table(*score_table(summary, ours))
     output.print_usage(usage)

@@ -10,8 +10,8 @@ from scipy import stats
 from hybridsdk.arrays import Floats
 
 CONFIDENCE = 0.95
-_BLOCKS = 10
-_DRAWS = 4000
+BLOCKS = 10
+_REPLICATES = 4000
 _TINY = 1e-100  # a variance that keeps identical models from dividing by zero
 
 
@@ -21,7 +21,7 @@ def block_scores(score: Callable[[NDArray[np.bool_]], float], units: NDArray[Any
     `score` takes a mask of the fold's rows, and rows of one of `units` share a block. These are
     the jackknife's pseudo-values, so they serve scores such as F1 that are no mean over rows.
     """
-    blocks = np.unique(units, return_inverse=True)[1] % _BLOCKS
+    blocks = np.unique(units, return_inverse=True)[1] % BLOCKS
     whole, count = score(blocks >= 0), blocks.max() + 1
     without = np.array([score(blocks != block) if count > 1 else whole for block in range(count)])
     without[np.isnan(without)] = whole
@@ -59,14 +59,14 @@ def gain_intervals(
 
 
 def _luck(blocks: Floats) -> Floats:
-    """Standard normal draws for each gap, correlated as the gaps are: a multiplier bootstrap."""
+    """Standard normal samples for each gap, correlated as the gaps are: a multiplier bootstrap."""
     centred = blocks - blocks.mean(axis=0)
-    weights = np.random.default_rng(0).standard_normal((_DRAWS, len(blocks)))
+    weights = np.random.default_rng(0).standard_normal((_REPLICATES, len(blocks)))
     return np.tensordot(weights, centred / np.sqrt((centred**2).sum(axis=0) + _TINY), axes=1)
 
 
 def _tail(luckiest: Floats) -> Floats:
-    """The risk to allow each bound. Models that always agree count as one, and strangers apart."""
+    """The risk to allow each bound, which is less if more models could look best by luck."""
     risk = (1 - CONFIDENCE) / 2
     tails: Floats = stats.norm.sf(np.quantile(luckiest, 1 - risk, axis=0)).clip(max=risk)
     return tails

@@ -1,10 +1,9 @@
-"""Scores every contender on the same folds. The same object prices that work and runs it."""
+"""Scores every model on the same folds. The same object prices that work and runs it."""
 
 import logging
 import time
 import warnings
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,14 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from hybridsdk.arrays import Floats, Indices, real_array
-from hybridsdk.comparison.contenders import Contender
-from hybridsdk.comparison.intervals import block_scores
-from hybridsdk.encoding.splits import Split
+from hybridsdk.arrays import Floats, Indices, dense, real_array
+from hybridsdk.comparison.baseline import class_scores_of
+from hybridsdk.comparison.diagnostics import diagnose
+from hybridsdk.comparison.intervals import BLOCKS, block_scores
+from hybridsdk.comparison.models import GUESS, Lineup
+from hybridsdk.encoding.scaling import Scaling
+from hybridsdk.encoding.splits import Forward, Split, make_splits
+from hybridsdk.errors import OutOfRangeWarning
 from hybridsdk.estimators.estimator import HybridSVM
 from hybridsdk.estimators.tasks import Classification, Task, class_pairs
 from hybridsdk.estimators.validation import make_scorer
@@ -42,88 +45,176 @@ class Fold:
         if encoder is not None:
             encoder = clone(encoder).fit(sides[0], y[split[0]])
             sides = [encoder.transform(side) for side in sides]
-        return cls(*split, *(real_array("X", side, 2) for side in sides))
+        return cls(*split, *(real_array("X", dense(side), 2) for side in sides))
+
+    def projected(self, scaling: Scaling) -> "Fold":
+        return replace(
+            self, X_train=scaling.project(self.X_train), X_test=scaling.project(self.X_test)
+        )
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """One contender on one fold."""
+    """One model on one fold. It is made of plain data, so that a resumed study can remember it."""
 
     blocks: list[float]
-    trials: int
     seconds: float
-    usage: Usage
+    stages: list[dict[str, Any]]
     began: float
     """The time of day, which tells a result that a resumed study remembered."""
+    trials: int = 0
+    features: str = "all"
+    summary: dict[str, Any] | None = None
+    scaling: dict[str, Any] | None = None
+    """What the model did to the features, if that was more than to standardise them."""
+    diagnostics: dict[str, Any] | None = None
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(tuple(Stage(**stage) for stage in self.stages))
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Contenders, the folds that they share, and how they are scored."""
+    """Models, the folds that they share, and how they are scored.
 
-    contenders: list[Contender]
+    Rows of one of `units` are one piece of evidence. With `times`, every split runs forwards.
+    """
+
+    lineup: Lineup
     folds: list[Fold]
     task: Task
-    groups: Indices | None
+    units: Indices | None
+    times: Indices | None
     scoring: Any
     seed: int
+    _tuning_splits: dict[int, list[Split]] = field(default_factory=dict)
 
     def plan(self) -> Usage:
         """The most that all fits and predictions can use, without the offline baselines."""
         usage = Usage()
-        for contender, fold in self._pairs():
-            if contender.hybrid:
-                model, X, X_test = self._prepared(contender, fold)
-                usage += model.plan(X, self.task.y[fold.train], **self._own(fold), predict=X_test)
+        for number, fold in enumerate(self.folds):
+            for one in self.lineup.tested:
+                if one.hybrid:
+                    model = self._prepared(one.model, number)
+                    usage += model.plan(fold.X_train, self.task.y[fold.train], predict=fold.X_test)
         return usage
 
     def run(self, run: Run) -> dict[str, list[Attempt]]:
+        """Each model's attempt at each fold."""
         run.reserve(self.plan)
-        attempts: dict[str, list[Attempt]] = {one.name: [] for one in self.contenders}
-        for contender, fold in self._pairs():
-            done = attempts[contender.name]
-            place = f"{contender.name}, fold {len(done) + 1} of {len(self.folds)}"
-            logger.info("Scoring %s", place)
-            data = run.remember(place, lambda: self._attempt(contender, fold))  # noqa: B023
-            usage = Usage(tuple(Stage(**stage) for stage in data["usage"]["stages"]))
-            done.append(Attempt(**{**data, "usage": usage}))
+        # A fold at a time, so that methods find their kernel's measurements still in the cache.
+        folds = [self._run_fold(run, number) for number in range(len(self.folds))]
+        attempts = {name: [own[name] for own, _ in folds] for name in folds[0][0]}
+        kernels = dict.fromkeys(kernel for _, reduced in folds for kernel in reduced)
+        for kernel in kernels:
+            suffix = ", reduced" if len(kernels) == 1 else f", reduced as {kernel}"
+            for name in self.lineup.baselines(1):
+                # In a fold where the kernel took the features as they were, so did the baseline.
+                attempts[name + suffix] = [
+                    reduced[kernel][name] if kernel in reduced else replace(own[name], seconds=0)
+                    for own, reduced in folds
+                ]
         return attempts
 
-    def _pairs(self) -> Iterator[tuple[Contender, Fold]]:
-        # A fold at a time, so that methods find their kernel's measurements still in the cache.
-        return ((contender, fold) for fold in self.folds for contender in self.contenders)
+    def _run_fold(
+        self, run: Run, number: int
+    ) -> tuple[dict[str, Attempt], dict[str, dict[str, Attempt]]]:
+        """The attempts by model, and those of the baselines on each kernel's reduced features."""
+        fold = self.folds[number]
 
-    def _prepared(self, contender: Contender, fold: Fold) -> tuple[Any, Floats, Floats]:
-        seed = derive_seed(self.seed, "models") % 2**32
-        return contender.prepared(fold.X_train, fold.X_test, seed)
+        def attempt(name: str, model: Any, rows: Fold, tested: bool = False) -> Attempt:
+            place = f"{name}, fold {number + 1} of {len(self.folds)}"
+            logger.info("Scoring %s", place)
+            return Attempt(
+                **run.remember(place, lambda: asdict(self._attempt(model, number, rows, tested)))
+            )
 
-    def _own(self, fold: Fold) -> dict[str, Any]:
-        return {} if self.groups is None else {"groups": self.groups[fold.train]}
+        own = {one.name: attempt(one.name, one.model, fold, True) for one in self.lineup.tested}
+        trials = max(one.trials for one in own.values())
+        for name, model in {**self.lineup.baselines(trials), GUESS: self.lineup.guess()}.items():
+            own[name] = attempt(name, model, fold)
+        reduced: dict[str, dict[str, Attempt]] = {}
+        for one in self.lineup.tested:
+            first = own[one.name]
+            if first.scaling is not None and one.kernel_name not in reduced:
+                rows = fold.projected(Scaling.from_data(first.scaling))
+                baselines = self.lineup.baselines(trials, rows.X_train.std(axis=0))
+                reduced[one.kernel_name] = {
+                    name: replace(
+                        attempt(f"{name}, reduced as {one.kernel_name}", model, rows),
+                        features=first.features,
+                    )
+                    for name, model in baselines.items()
+                }
+        return own, reduced
 
-    def _attempt(self, contender: Contender, fold: Fold) -> dict[str, Any]:
+    def _prepared(self, model: Any, number: int) -> Any:
+        """A fresh model with a seed. All of our own are tuned on the same splits of a fold."""
+        model, seed = clone(model), derive_seed(self.seed, "models") % 2**32
+        unset = [name for name, value in model.get_params().items() if value is None]
+        model.set_params(**{name: seed for name in unset if name.endswith("random_state")})
+        if not isinstance(model, HybridSVM):
+            return model
+        if number not in self._tuning_splits:
+            fold = self.folds[number]
+            self._tuning_splits[number] = make_splits(
+                fold.X_train,
+                self.task.y[fold.train],
+                stratify=isinstance(self.task, Classification),
+                cv=None if self.times is None else Forward(times=self.times[fold.train]),
+                groups=None if self.units is None else self.units[fold.train],
+                seed=seed,
+            )
+        return model.set_params(cv=self._tuning_splits[number] or None)
+
+    def _attempt(self, model: Any, number: int, fold: Fold, tested: bool) -> Attempt:
         began = time.time()
-        model, X, X_test = self._prepared(contender, fold)
+        with warnings.catch_warnings(action="ignore", category=OutOfRangeWarning):
+            # A rare class is absent from some of the folds that tuning scores.
+            warnings.filterwarnings("ignore", "y_pred contains classes not in y_true")
+            model = self._prepared(model, number).fit(fold.X_train, self.task.y[fold.train])
+            with metering() as meter:
+                outputs = self._outputs(model, fold.X_test)
         ours = isinstance(model, HybridSVM)
-        model.fit(X, self.task.y[fold.train], **(self._own(fold) if ours else {}))
-        with metering() as meter:
-            outputs = self._outputs(model, X_test)
         usage = (model.usage_ if ours else Usage()) + meter.usage.as_task("prediction")
         seconds, trials = time.time() - began, len(model.history_) if ours else 0
+        stages = [asdict(stage) for stage in usage.stages]
+        attempt = Attempt(self._blocks(fold, outputs).tolist(), seconds, stages, began, trials)
+        if not tested:
+            return attempt
+        features = _features(model.scaling_)
+        figures = diagnose(model, fold.X_test, self.task.y[fold.test]) if number == 0 else None
+        return replace(
+            attempt,
+            features=features,
+            summary=asdict(model.summary()),
+            scaling=None if features == "all" else model.scaling_.to_data(),
+            diagnostics=figures and asdict(figures),
+        )
 
+    def _blocks(self, fold: Fold, outputs: Floats) -> Floats:
         scorer = make_scorer(self.task, np.empty((len(self.task.y), 0)), self.scoring)
-        units = fold.test if self.groups is None else self.groups[fold.test]
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # a class is missing
-            blocks = block_scores(lambda kept: scorer(fold.test[kept], outputs[kept]), units)
-        return asdict(Attempt(blocks.tolist(), trials, seconds, usage, began))
+        units = fold.test if self.units is None else self.units[fold.test]
+        if self.times is not None:  # Neighbours in time err alike, so they share a block.
+            ranks = np.unique(self.times[fold.test], return_inverse=True)[1]
+            units = ranks * BLOCKS // (ranks.max() + 1)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # A class is absent.
+            return block_scores(lambda kept: scorer(fold.test[kept], outputs[kept]), units)
 
     def _outputs(self, model: Any, X: Floats) -> Floats:
         """Any estimator's answers as a task reads them. It is asked once: they may be paid for."""
         if not isinstance(self.task, Classification):
             return np.reshape(model.predict(X), (-1, 1))
-        given = (getattr(model, "decision_function", None) or model.predict_proba)(X)
-        given = np.column_stack([-given, given]) if given.ndim == 1 else given
-        scores = np.full((len(X), len(self.task.classes)), given.min() - 1.0)
-        scores[:, np.searchsorted(self.task.classes, model.classes_)] = given
-        negative, positive = np.array(class_pairs(len(self.task.classes))).T
+        scores = class_scores_of(model, X, self.task.classes)
+        negative, positive = class_pairs(len(self.task.classes)).T
         outputs: Floats = scores[:, positive] - scores[:, negative]
         return outputs
+
+
+def _features(scaling: Scaling) -> str:
+    """What a model's kernel saw, in a few words."""
+    if scaling.components is None:
+        return "all" if scaling.knots is None else "all, evened"
+    kinds = {"bandwidths": "trained bandwidths", "projection": "trained axes"}
+    return f"{scaling.components.shape[1]} {kinds.get(str(scaling.reduction), 'components')}"

@@ -1,14 +1,17 @@
 """A comparison's table, and what may be concluded from it."""
 
+import statistics
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from hybridsdk.comparison.contenders import GUESS
+from hybridsdk.comparison.diagnostics import Diagnostics
 from hybridsdk.comparison.intervals import CONFIDENCE, gain_intervals
+from hybridsdk.comparison.models import GUESS
 from hybridsdk.comparison.study import Attempt, Study
+from hybridsdk.encoding.summary import Summary
 from hybridsdk.estimators.tasks import Classification
 from hybridsdk.jobs.usage import Usage
 
@@ -53,9 +56,19 @@ class Verdict:
 class Comparison(pd.DataFrame):
     """A DataFrame with a row for each model, best first, which also holds the `verdict`."""
 
-    _metadata: ClassVar[list[str]] = ["verdict", "fold_scores", "usage", "notes", "seed"]
+    _metadata: ClassVar[list[str]] = [
+        "verdict",
+        "fold_scores",
+        "summaries",
+        "diagnostics",
+        "usage",
+        "notes",
+        "seed",
+    ]
     verdict: Verdict
     fold_scores: dict[str, list[float]]
+    summaries: dict[str, list[Summary]]
+    diagnostics: dict[str, Diagnostics]
     usage: Usage
     notes: list[str]
     seed: int
@@ -89,13 +102,15 @@ def conclude(
         ]
     fold_scores = np.array([fold.mean(axis=0) for fold in scored])
 
-    rows = [_row(one.hybrid, one.components, attempts[one.name]) for one in study.contenders]
+    hybrids = {one.name for one in study.lineup.tested if one.hybrid}
+    rows = [_row(name in hybrids, own) for name, own in attempts.items()]
     table = pd.DataFrame(rows, pd.Index(attempts, name="model"))
     hybrid = (table["kind"] == "hybrid").to_numpy()
     table["score"] = scores = pd.Series(fold_scores.mean(axis=0), table.index)
     best, rival = str(scores[hybrid].idxmax()), str(scores[~hybrid].idxmax())
-    table["gain"] = scores[hybrid] - scores[rival]
-    units = len(study.task.y if study.groups is None else np.unique(study.groups))
+    gains = scores[hybrid] - scores[rival]
+    table["gain"] = gains = gains.mask(gains.abs() < 1e-12 * abs(scores[rival]), 0.0)  # A tie.
+    units = len(study.task.y if study.units is None else np.unique(study.units))
     grain = 1 / units if isinstance(study.task, Classification) else 0.0
     low, high = gain_intervals(scored, hybrid, grain)
     table.loc[hybrid, "low"], table.loc[hybrid, "high"] = low, high
@@ -104,20 +119,49 @@ def conclude(
 
     if margin is None:  # an error has the target's units, so its margin is relative
         margin = _MARGIN * (abs(scores[rival]) if metric.startswith("neg_") else 1)
-    figures = scores[best] - scores[rival], low.max(), high.max(), margin
+    figures = gains[best], low.max(), high.max(), margin
     result = Comparison(table.sort_values("score", ascending=False, kind="stable"))
     result.verdict = Verdict(metric, best, rival, *map(float, figures))
     result.fold_scores = dict(zip(attempts, fold_scores.T.tolist(), strict=True))
     result.usage = sum((one.usage for own in attempts.values() for one in own), Usage())
-    result.notes, result.seed = notes, study.seed
+    result.summaries = {
+        name: [Summary(**one.summary) for one in own if one.summary]
+        for name, own in attempts.items()
+        if own[0].summary
+    }
+    result.diagnostics = {
+        name: Diagnostics(**own[0].diagnostics)
+        for name, own in attempts.items()
+        if own[0].diagnostics
+    }
+    result.notes, result.seed = [*notes, *_choices(best, result.summaries[best])], study.seed
     return result
 
 
-def _row(hybrid: bool, components: int | None, attempts: list[Attempt]) -> dict[str, Any]:
+def _choices(name: str, summaries: list[Summary]) -> list[str]:
+    """What tuning chose for a model, and how much of it was learned without a circuit."""
+    kernels = [one.kernel for one in summaries]
+    usual, notes = statistics.mode(kernels), []
+    qubits = max(one.qubits for one in summaries if one.kernel == usual)
+    if qubits:
+        notes.append(
+            f"In {kernels.count(usual)} of {len(kernels)} folds, {name} used {usual}, on up to "
+            f"{qubits} qubits"
+        )
+    if weights := [one.classical_parameters for one in summaries if one.classical_parameters]:
+        notes.append(
+            f"In {len(weights)} of {len(kernels)} folds, it trained up to {max(weights):,} weights "
+            "classically before its kernel. The reduced baselines were given the same ones"
+        )
+    return notes
+
+
+def _row(hybrid: bool, attempts: list[Attempt]) -> dict[str, Any]:
     usage = sum((one.usage for one in attempts), Usage())
+    features = {one.features for one in attempts}
     return {
         "kind": "hybrid" if hybrid else "classical",
-        "features": "all" if components is None else f"{components} components",
+        "features": features.pop() if len(features) == 1 else "varies by fold",
         **dict.fromkeys(["score", "gain", "low", "high"], np.nan),
         "trials": max(one.trials for one in attempts),
         "seconds": sum(one.seconds for one in attempts),
@@ -129,6 +173,4 @@ def _row(hybrid: bool, components: int | None, attempts: list[Attempt]) -> dict[
 def _metric_name(study: Study) -> str:
     if study.scoring is not None:
         return study.scoring if isinstance(study.scoring, str) else "score"
-    if not isinstance(study.task, Classification):
-        return "r2"
-    return "balanced_accuracy" if study.task.skewed else "accuracy"
+    return "accuracy" if isinstance(study.task, Classification) else "r2"

@@ -16,10 +16,35 @@ _RAREST = 1e-4  # a class with a smaller share of the cube is not searched for
 def adhoc(
     n_samples: int, n_features: int = 2, gap: float = 0.6, problem: int = 0, seed: int | None = None
 ) -> tuple[Floats, NDArray[np.int64]]:
-    """Points of (0, 2 pi]^n, half labelled +1 and half -1, in random order.
+    """Generate points that the ZZ kernel separates, half labelled +1 and half -1.
 
-    A point's label is the sign of the parity of its ZZ state after a random unitary; points
-    within `gap` of zero are left out. `problem` picks the unitary, and `seed` the points.
+    A point's label is the sign of the parity of its ZZ state after a random unitary.
+
+    Parameters
+    ----------
+    n_samples : int
+        The number of points, at most ten million.
+    n_features : int, default=2
+        The number of features, at most 8. Each lies between 0 and 2 pi.
+    gap : float, default=0.6
+        Points whose parity is within this of zero are left out.
+    problem : int, default=0
+        Picks the unitary, and so the labelling.
+    seed : int, optional
+        Picks the points.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, n_features)
+        The points, in random order.
+    y : ndarray of shape (n_samples,)
+        Their labels.
+
+    Examples
+    --------
+    >>> X, y = adhoc(10, seed=0)
+    >>> X.shape, int(y.sum())
+    ((10, 2), 0)
     """
     if whole_number("n_samples", n_samples) > MAX_SAMPLES:
         raise ValueError(f"n_samples must be at most {MAX_SAMPLES:,}, got {n_samples:,}")

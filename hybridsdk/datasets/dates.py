@@ -10,8 +10,8 @@ from pandas.tseries.api import guess_datetime_format
 
 from hybridsdk.arrays import Indices
 from hybridsdk.datasets.numerals import is_blank
-from hybridsdk.datasets.table import Table
-from hybridsdk.encoding.splits import in_time_order
+from hybridsdk.datasets.table import Cells, Table
+from hybridsdk.encoding.splits import in_time_order, index_times
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DATE = re.compile(
@@ -72,6 +72,31 @@ def times_in(table: Table, name: str) -> Indices:
             "write them as 2024-01-31"
         )
     return _ranks(readings[0])
+
+
+def frame_times(X: Any) -> Indices | None:
+    """Each row's rank in time, if `X` is a DataFrame in the order of its dates."""
+    if not isinstance(X, pd.DataFrame):
+        return None
+    columns = {
+        str(name): _cells(values)
+        for name, values in X.items()
+        if not pd.api.types.is_numeric_dtype(values)
+    }
+    found = find_times(Table("X", columns, range(len(X))), list(columns))
+    return index_times(X) if found is None else found[1]
+
+
+def given_times(times: Any) -> Indices:
+    """Each row's rank in time, from a date or a number for each."""
+    values = pd.Series(times)
+    return times_in(Table("times", {"times": _cells(values)}, range(len(values))), "times")
+
+
+def _cells(values: "pd.Series[Any]") -> Cells:
+    if pd.api.types.is_numeric_dtype(values):
+        return values.to_numpy(dtype=float, na_value=np.nan)
+    return values.astype(str).fillna("").tolist()
 
 
 def _readings(table: Table, name: str) -> list["pd.Series[Any]"]:

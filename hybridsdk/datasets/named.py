@@ -15,17 +15,73 @@ _BANKNOTE_COLUMNS = ["variance", "skewness", "curtosis", "entropy"]
 
 
 def breast_cancer(as_frame: bool = False) -> tuple[Any, Any]:
-    """Wisconsin diagnostic breast cancer: 569 rows of 30 features, radius and texture first."""
+    """Load the Wisconsin diagnostic breast cancer data, with radius and texture first.
+
+    Parameters
+    ----------
+    as_frame : bool, default=False
+        Whether to give pandas objects, with the names of the columns.
+
+    Returns
+    -------
+    X : ndarray or DataFrame
+        The features.
+    y : ndarray or Series
+        The classes.
+
+    Examples
+    --------
+    >>> breast_cancer()[0].shape
+    (569, 30)
+    """
     return _labelled(datasets.load_breast_cancer(as_frame=True), as_frame)
 
 
 def iris(as_frame: bool = False) -> tuple[Any, Any]:
-    """Fisher's irises: 150 rows of 4 features, in 3 species."""
+    """Load Fisher's irises, which are of three species.
+
+    Parameters
+    ----------
+    as_frame : bool, default=False
+        Whether to give pandas objects, with the names of the columns.
+
+    Returns
+    -------
+    X : ndarray or DataFrame
+        The features.
+    y : ndarray or Series
+        The classes.
+
+    Examples
+    --------
+    >>> iris()[0].shape
+    (150, 4)
+    """
     return _labelled(datasets.load_iris(as_frame=True), as_frame)
 
 
 def banknote(as_frame: bool = False) -> tuple[Any, Any]:
-    """Banknote authentication (V. Lohweg, CC BY 4.0): 1,372 rows, from OpenML, then cached."""
+    """Load the banknote authentication data (V. Lohweg, CC BY 4.0).
+
+    It is downloaded from OpenML on first use, and then cached.
+
+    Parameters
+    ----------
+    as_frame : bool, default=False
+        Whether to give pandas objects, with the names of the columns.
+
+    Returns
+    -------
+    X : ndarray or DataFrame
+        The features.
+    y : ndarray or Series
+        The classes.
+
+    Examples
+    --------
+    >>> banknote()[0].shape  # doctest: +SKIP
+    (1372, 4)
+    """
     home = platformdirs.user_cache_dir("hybridsdk", appauthor=False)
     try:
         data = datasets.fetch_openml(data_id=_BANKNOTE_ID, data_home=home, n_retries=1, delay=0.1)
@@ -66,7 +122,27 @@ NAMES = tuple(_LOADERS)
 
 
 def load_named(name: str, as_frame: bool = False) -> tuple[Any, Any]:
-    """The data set that the command line knows by one of `NAMES`."""
+    """Load a data set by the name that the command line knows it by.
+
+    Parameters
+    ----------
+    name : {"adhoc", "banknote", "breast-cancer", "iris"}
+        The data set.
+    as_frame : bool, default=False
+        Whether to give pandas objects, with the names of the columns.
+
+    Returns
+    -------
+    X : ndarray or DataFrame
+        The features.
+    y : ndarray or Series
+        The classes.
+
+    Examples
+    --------
+    >>> load_named("adhoc")[0].shape
+    (400, 2)
+    """
     if name not in _LOADERS:
         raise ValueError(f"unknown data set {name!r}; the named ones are {', '.join(NAMES)}")
     return _LOADERS[name](as_frame)

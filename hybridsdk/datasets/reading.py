@@ -93,6 +93,8 @@ def _read_text(
     text, found = decode(source, data, encoding)
     if "\0" in text:
         raise ValueError(f"{source} is not text, or needs an --encoding such as utf-16-le")
+    if not text or text.isspace():
+        raise ValueError(f"{source} is empty")
     match text_format(source, text) if separator is None else "delimited":
         case "arff":
             table = read_arff(source, text)

@@ -312,12 +312,11 @@ class Table:
         for line, name, cell in cells:
             firsts.setdefault((name, cell), line)
         places = [self._place(line, *key) for key, line in firsts.items()][:_BAD_CELLS_SHOWN]
-        if len(cells) == 1:
-            problem = f"{self.source}, {places[0]} is not a number, as the others are"
-        else:
-            more = f"; and {len(cells) - len(places):,} more" if len(cells) > len(places) else ""
-            problem = f"{self.source} has {len(cells):,} cells among numbers that are not numbers"
-            problem += f" ({'; '.join(places)}{more})"
+        problem = f"{self.source}, {places[0]} is not a number"
+        if len(cells) > 1:
+            problem += f". There are {len(cells):,} such cells"
+        if len(places) > 1:
+            problem += f", among them {'; '.join(places[1:])}"
         advice = (
             f"say --bad-as-missing to read such cells as missing, or {self._correct(cells[0][0])}"
         )

@@ -10,10 +10,9 @@ import numpy as np
 from hybridsdk.datasets.cells import as_cell, require_room
 from hybridsdk.datasets.table import Cells, Table
 
-LABEL = "label"
-"""The name of a LIBSVM file's last column. The others are `feature N`, by their indices."""
+LIBSVM_FEATURE = re.compile(r"feature (\d+)")
+"""The name of a LIBSVM file's columns, by their indices. The last column is called `label`."""
 
-_FEATURE = re.compile(r"feature (\d+)")
 _MOST_LISTED_FEATURES = 2000  # Past this, a LIBSVM index that no row uses gets no column.
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -109,7 +108,7 @@ def read_libsvm(source: str, text: str, names: Collection[str] = ()) -> Table:
             f"{source}, line {line}: {lines[line][:60]!r} is not a LIBSVM row, which is one number "
             f"and then index:value pairs in rising order ({error})"
         ) from None
-    indices = {int(found[1]) for name in names if (found := _FEATURE.fullmatch(name))}
+    indices = {int(found[1]) for name in names if (found := LIBSVM_FEATURE.fullmatch(name))}
     indices.update(np.unique(X.indices).tolist())
     if X.shape[1] <= _MOST_LISTED_FEATURES:
         indices.update(range(1, X.shape[1]))
@@ -118,7 +117,7 @@ def read_libsvm(source: str, text: str, names: Collection[str] = ()) -> Table:
     dense = np.zeros((len(order), len(y)))
     dense[np.searchsorted(order, X.indices), X.tocoo().row] = X.data
     columns: dict[str, Cells] = {f"feature {i}": row for i, row in zip(order, dense, strict=True)}
-    return Table(source, {**columns, LABEL: y}, list(lines), indices=order)
+    return Table(source, {**columns, "label": y}, list(lines), indices=order)
 
 
 def _first_bad_line(lines: dict[int, str], load: Any) -> int:

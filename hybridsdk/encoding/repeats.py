@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from hybridsdk.arrays import Floats, Indices
 
 _FEW_VALUES = 50
+_FEW_ROWS = 10
 
 
 def row_units(X: Floats, groups: Any = None) -> Indices | None:
@@ -43,11 +44,13 @@ def _explained(X: Floats, rows: Indices) -> bool:
     """Whether rows would repeat about as often if each feature were shuffled on its own."""
     if any(len(pd.unique(column)) > _FEW_VALUES for column in X.T):
         return False
+    distinct = rows.max() + 1
+    if distinct <= _FEW_ROWS and len(X) >= 4 * distinct:  # The features may depend on each other.
+        return True
     rng = np.random.default_rng(0)
     chance = np.bincount(_joint_codes([rng.permutation(one) for one in _variables(X)]))
     if (chance == 1).sum() < 0.05 * len(X):  # Nearly any new row would have been seen before.
         return True
-    distinct = rows.max() + 1
     return bool(distinct >= 0.8 * len(chance) and len(X) - len(chance) >= (len(X) - distinct) / 2)
 
 

@@ -20,8 +20,10 @@ def calibrate(
     """
     task = learner.task
     assert isinstance(task, Classification)
-    if not splits:
-        raise ValueError("there are too few rows to calibrate probabilities on")
+    # A fold that trains on one class answers with that class, whatever it is asked.
+    splits = [split for split in splits if np.ptp(task.codes[split[0]])]
+    if len({code for _, test in splits for code in task.codes[test].tolist()}) < 2:
+        raise ValueError("there are too few rows or groups to calibrate probabilities on")
     if outcome.held_out is None:
         weighted, trainer = task.balanced(outcome.chosen.balance), learner.trainer.surrogate()
         outputs = np.vstack(

@@ -5,6 +5,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from qiskit.circuit import ParameterExpression
 
+from hybridsdk.comparison import diagnostics
 from hybridsdk.jobs.feature_maps import encoding
 from hybridsdk.plots import common
 
@@ -12,10 +13,32 @@ _COLUMNS, _WIRES = 22, 10
 
 
 def circuit(model: Any, *, ax: Axes | None = None) -> Axes:
-    """The feature map, or its beginning. Each gate shows its features (x) or angles (θ)."""
-    if not common.qubit_count(common.fitted(model)):
+    """Draw the first 22 layers of the feature map, on its first 10 qubits.
+
+    Each gate shows the features (x) or the trainable angles (θ) that set it.
+
+    Parameters
+    ----------
+    model : HybridSVC or HybridSVR
+        A fitted model.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from hybridsdk import HybridSVC, datasets, plots
+    >>> X, y = datasets.iris()
+    >>> model = HybridSVC("zz", "classical", tune=False).fit(X, y)
+    >>> ax = plots.circuit(model)
+    """
+    if not diagnostics.qubit_count(common.fitted(model)):
         raise common.NothingToDraw("a classical kernel has no circuit")
-    kernel, width = model.kernel_, common.encoded_width(model)
+    kernel, width = model.kernel_, diagnostics.encoded_width(model)
     whole = encoding(kernel.resolved_map(), width, kernel.angles is not None).circuit
     wires, ax = min(whole.num_qubits, _WIRES), common.axes(ax)
     free, drawn = [0] * whole.num_qubits, 0
@@ -40,7 +63,8 @@ def _draw(ax: Axes, gate: Any, qubits: list[int], column: int, width: int) -> No
     angles = [one for one in gate.params if isinstance(one, ParameterExpression)]
     taken = sorted({parameter.index for angle in angles for parameter in angle.parameters})
     inputs = " ".join(f"x{i}" if i < width else f"θ{i - width}" for i in taken[:2])
-    label = f"{common.literal(name[:6].upper())}\n{inputs}{'…' * (len(taken) > 2)}".strip()
+    more = "…" if len(taken) > 2 else ""
+    label = f"{common.literal(name[:6].upper())}\n{inputs}{more}".strip()
     fill = "#e8e8e8" if not taken else "#cfe1f2" if taken[0] < width else "#f6d0cf"
     ax.plot([column] * len(qubits), qubits, "k-o", lw=0.8, ms=4, markevery=[*range(controls)])
     box = {"boxstyle": "round,pad=0.3", "fc": fill, "ec": "none"}

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
 
 from hybridsdk.arrays import Floats
+from hybridsdk.comparison import diagnostics
 from hybridsdk.encoding.projection import principal_axes
 from hybridsdk.encoding.scaling import standardising
 from hybridsdk.plots import common
@@ -21,7 +22,6 @@ from hybridsdk.threads import spans
 
 _POINTS = 400
 _BATCH = 2000
-_PALETTE = [common.BLUE, common.RED, "#2c9c5a", "#e69f00", "#8e5bb5", "#17becf", "#8c564b"]
 
 
 def classification_map(
@@ -35,10 +35,37 @@ def classification_map(
     legend: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """The predicted class, or number, at each point. Circles are training rows, triangles tests.
+    """Draw the predicted class, or number, at each point, under up to 400 rows of each set.
 
     With more than two features, the map is the plane through their mean along their first two
     principal components. Rows are projected onto it, so one may be predicted unlike its backdrop.
+
+    Parameters
+    ----------
+    model : HybridSVC or HybridSVR
+        A fitted model.
+    X, y : array-like
+        The training rows, which are drawn as circles.
+    X_test, y_test : array-like, optional
+        Held-out rows, which are drawn as triangles.
+    feature_names : sequence of str, optional
+        Labels for the axes. By default they are the model's own.
+    legend : bool, default=True
+        Whether to add a legend. Past 12 classes, it names none.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from hybridsdk import HybridSVC, datasets, plots
+    >>> X, y = datasets.iris()
+    >>> model = HybridSVC("rbf", "classical", tune=False).fit(X, y)
+    >>> ax = plots.classification_map(model, X, y)
     """
     twin = common.simulated(model)
     if twin.kernel_ is None:
@@ -50,11 +77,11 @@ def classification_map(
     plane = _Plane.through(sets["o"][0], names)
     shown = {}
     for marker, (rows, targets) in sets.items():
-        chosen = common.sample(model, targets, _POINTS)
+        chosen = diagnostics.sample(model, targets, _POINTS)
         shown[marker] = plane.project(rows[chosen]), targets[chosen]
 
     ax = common.axes(ax)
-    lines = _grid(np.vstack([points for points, _ in shown.values()]), common.dearness(model))
+    lines = _grid(np.vstack([points for points, _ in shown.values()]), diagnostics.slowness(model))
     grid = plane.lift(np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, len(lines)))
     ax.set(**dict(zip(["xlabel", "ylabel"], plane.labels, strict=False)))
     handles = (_classes if is_classifier(model) else _numbers)(ax, twin, lines, grid, shown)
@@ -107,8 +134,8 @@ class _Plane:
 _Shown = dict[str, tuple[Floats, NDArray[Any]]]
 
 
-def _grid(points: Floats, dearness: float) -> list[Floats]:
-    steps = 400 if points.shape[1] == 1 else max(round(120 / dearness**0.3), 16)
+def _grid(points: Floats, slowness: float) -> list[Floats]:
+    steps = 400 if points.shape[1] == 1 else max(round(120 / slowness**0.3), 16)
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, 0.04 * (high - low), 1.0)
     return list(np.linspace(low - margin, high + margin, steps).T)
@@ -116,7 +143,11 @@ def _grid(points: Floats, dearness: float) -> list[Floats]:
 
 def _classes(ax: Axes, model: Any, lines: list[Floats], grid: Floats, shown: _Shown) -> list[Any]:
     count = len(model.classes_)
-    colours = _PALETTE if count <= len(_PALETTE) else colormaps["turbo"](np.linspace(0, 1, count))
+    colours = (
+        common.PALETTE
+        if count <= len(common.PALETTE)
+        else colormaps["turbo"](np.linspace(0, 1, count))
+    )
     scores = np.concatenate([model.decision_function(grid[at]) for at in spans(len(grid), _BATCH)])
     scores = np.column_stack([-scores, scores]) if count == 2 else scores
     if len(lines) == 1:  # bands across the feature, with a row of points for each class

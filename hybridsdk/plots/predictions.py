@@ -7,13 +7,36 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
+from hybridsdk.comparison import diagnostics
 from hybridsdk.plots import common
 
 _POINTS = 1000
 
 
 def confusion_matrix(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """Rows by true and predicted class. Cells are shaded by their share of the true class."""
+    """Count rows by true and predicted class. Cells are shaded by their share of the true class.
+
+    Parameters
+    ----------
+    model : HybridSVC or HybridSVR
+        A fitted model.
+    X, y : array-like
+        The rows, and their true targets.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from hybridsdk import HybridSVC, datasets, plots
+    >>> X, y = datasets.iris()
+    >>> model = HybridSVC("rbf", "classical", tune=False).fit(X, y)
+    >>> ax = plots.confusion_matrix(model, X, y)
+    """
     if not is_classifier(common.fitted(model)):
         raise common.NothingToDraw("a regressor has no confusion matrix; see prediction_errors")
     X, y = common.checked(model, X, y)
@@ -40,11 +63,33 @@ def confusion_matrix(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None 
 
 
 def prediction_errors(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """A regressor's predictions against the true values."""
+    """Plot a regressor's predictions against the true values, for up to 1,000 rows.
+
+    Parameters
+    ----------
+    model : HybridSVC or HybridSVR
+        A fitted model.
+    X, y : array-like
+        The rows, and their true targets.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default it is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from hybridsdk import HybridSVR, datasets, plots
+    >>> X = datasets.iris()[0]
+    >>> model = HybridSVR("rbf", "classical", tune=False).fit(X[:, :3], X[:, 3])
+    >>> ax = plots.prediction_errors(model, X[:, :3], X[:, 3])
+    """
     if is_classifier(common.fitted(model)):
         raise common.NothingToDraw("a classifier's errors are shown by confusion_matrix")
     X, y = common.checked(model, X, y)
-    rows = common.sample(model, y, _POINTS)
+    rows = diagnostics.sample(model, y, _POINTS)
     predicted = common.simulated(model).predict(X[rows])
     ax = common.axes(ax)
     ax.scatter(y[rows], predicted, 14, common.BLUE, alpha=0.6, lw=0)

@@ -1,7 +1,5 @@
 """scikit-learn's libsvm as a solver of the SVM dual."""
 
-import warnings
-
 import numpy as np
 from pydantic import Field, PositiveFloat
 
@@ -51,7 +49,6 @@ class LibsvmSolver(ClassicalSolver):
 def _libsvm(problem: SvmDual, tolerance: float) -> tuple[Floats, bool]:
     """libsvm's coefficients, and whether it reached the tolerance within its steps."""
     import sklearn
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import SVC, SVR
 
     rows = len(problem.targets)
@@ -64,10 +61,9 @@ def _libsvm(problem: SvmDual, tolerance: float) -> tuple[Floats, bool]:
         # The tolerance is absolute, so the targets are brought to the size of class labels.
         targets, unit = targets - np.median(targets), problem.spread / 2
         model = SVR(epsilon=problem.epsilon / unit, **common)
-    with (
-        sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-    ):
+    # Running out of steps is no cause for a warning here, and filtering one is not thread-safe.
+    model._warn_from_fit_status = lambda: None
+    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         model.fit(problem.gram.dense(), targets / unit, sample_weight=problem.penalties / unit)
     x = np.zeros(problem.shape)
     x[model.support_] = model.dual_coef_[0] * unit

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import dump_svmlight_file
 
 from hybridsdk import HybridSVC, load, save
 from hybridsdk.datasets import ColumnEncoder, read_table
@@ -79,3 +80,31 @@ def test_only_a_flag_chooses_the_backend(cli, model, monkeypatch):
         offline["probabilities"]["cat"], chosen["probabilities"]["cat"], 1e-6
     )
     assert cli("predict model pets.csv --json --gate aer --dry-run")["backends"] == ["aer"]
+
+
+def test_a_row_of_units_is_skipped_as_train_skips_it(cli, pets, model):
+    header, *rows = Path("pets.csv").read_text().splitlines()
+    Path("units.csv").write_text("\n".join([header, ",-,-,,", *rows]))
+    assert cli("predict model units.csv --json")["predictions"] == pets["species"].tolist()
+
+
+def test_a_model_of_any_format_answers_any_other_alike(cli):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 3)).round(3) * (rng.random((40, 3)) < 0.8)
+    y = 1 * (X[:, 0] > 0)
+    frame = pd.DataFrame(X, columns=list("abc")).assign(y=y)
+    frame.to_csv("t.csv", index=False)
+    frame.to_parquet("t.parquet")
+    dump_svmlight_file(X, y, "t.libsvm", zero_based=False)
+    names, answers = ["t.csv", "t.parquet", "t.libsvm"], []
+    for trained in names:
+        cli(f"train {trained} --kernel rbf --method classical --probability --seed 0 -o model")
+        answers += [cli(f"predict model {name} --json")["probabilities"] for name in names]
+    assert answers == [answers[0]] * 9
+
+    # A row of a LIBSVM file leaves its last features out if they are zero.
+    Path("short.libsvm").write_text(f"0 1:{X[X[:, 2] == 0][0, 0]} 2:{X[X[:, 2] == 0][0, 1]}\n")
+    expected = np.array(answers[0]["1"])[X[:, 2] == 0][:1]
+    assert cli("predict model short.libsvm --json")["probabilities"]["1"] == pytest.approx(expected)
+    cli("train t.csv --kernel rbf --method classical -o model")
+    assert "do not show how they match" in cli("predict model short.libsvm", code=2).stderr

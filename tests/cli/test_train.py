@@ -13,13 +13,15 @@ from tests.scheduler.toys import Sampler
 QUICK = "--kernel rbf --method classical"
 
 
-def test_the_default_command_uses_all_three_kinds_of_backend(cli):
+def test_the_default_command_runs_offline_and_says_what_it_chose(cli):
     summary = cli("train breast-cancer --seed 0 --json")
     assert (summary["train_rows"], summary["test_rows"]) == (427, 142)
     assert min(summary["accuracy"], summary["baseline_accuracy"]) > 0.92
+    assert (summary["kernel"], summary["model"]["scoring"]) == ("auto", "accuracy")
+    assert summary["model"]["qubits"] > 0
     assert list(summary["recall"]) == list(summary["baseline_recall"]) == ["benign", "malignant"]
     stages = {(stage["task"], stage["backend"]) for stage in summary["stages"]}
-    assert {("tuning", "scipy"), ("kernel", "native"), ("training", "native")} <= stages
+    assert {("tuning", "native"), ("kernel", "native"), ("training", "native")} <= stages
 
 
 def test_the_seed_that_is_shown_repeats_the_run(cli, pets):
@@ -40,6 +42,7 @@ def test_what_was_done_to_a_file_is_stated(cli, pets):
 def test_held_out_rows_teach_the_model_nothing(cli, pets):
     test = as_dataset(read_table("pets.csv")).split(0.25, 3)[1]
     pets.loc[test, ["weight", "age", "coat"]] = 1e3, 1e3, "curly"
+    pets.loc[test, "weight"] += test  # Equal rows would move together, and change the split.
     pets.to_csv("changed.csv", index=False)
     for name in ("pets", "changed"):
         cli(f"train {name}.csv {QUICK} --seed 3 -o {name}")
@@ -124,7 +127,7 @@ def test_the_same_command_resumes_with_no_seed_and_pays_nothing_twice(cli, pets,
         raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("hybridsdk.cli.scores.fit_baseline", interrupt)
+        patch.setattr("hybridsdk.cli.scores.baseline_scores", interrupt)
         cli(METERED, code=130)
     paid = device.executions
     assert cli(METERED)["accuracy"] > 0.8

@@ -3,12 +3,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 from hybridsdk import BudgetExceeded, HybridError, HybridSVC, Scheduler, Tuning, compare, datasets
-from hybridsdk.comparison.contenders import line_up
 from hybridsdk.comparison.verdict import Verdict
 from hybridsdk.plugin import Billing
 from tests.scheduler.toys import Sampler
@@ -55,7 +55,7 @@ def test_noise_is_not_better(seed):
     rng = np.random.default_rng(seed)
     table = quick(rng.normal(size=(80, 3)), rng.integers(2, size=80), kernels=["zz", "z"])
     assert table.verdict.outcome == "inconclusive"
-    assert table.notes == ["No model is shown to beat a constant guess"]
+    assert "No model is shown to beat a constant guess" in table.notes
 
 
 def test_patients_with_random_labels_are_learnt_only_if_they_leak():
@@ -104,19 +104,87 @@ def test_scores_are_scikit_learns_on_the_folds_that_the_encoder_saw(scoring):
     np.testing.assert_allclose(table.fold_scores["logistic"], expected)
 
 
-def test_reduced_baselines_see_what_the_quantum_kernel_sees():
-    X, y = datasets.breast_cancer()
-    tune = Tuning(scales=[0.01], Cs=[1], max_iter=0, max_qubits=3)
-    template = HybridSVC(tune=tune, scheduler=Scheduler())
-    models = {one.name: one for one in line_up(template, X, False, ["zz"], ["classical"], [])}
-    seen = {}
-    for name in ("zz + classical", "linear SVM, reduced"):
-        model, rows, _ = models[name].prepared(X[:90], X[90:], 0)
-        model.fit(rows, y[:90])
-        seen[name] = model.kernel_.describe(model.scaling_(rows))
-    quantum, classical = seen.values()
-    np.testing.assert_allclose((quantum - np.pi) / 0.01, classical, atol=1e-9)
-    assert models["linear SVM"].components is None
+class Witness(LogisticRegression):
+    """Notes the rows that it is fitted on."""
+
+    seen = []  # noqa: RUF012
+
+    def fit(self, X, y):
+        self.seen.append(X)
+        return super().fit(X, y)
+
+
+def needle(rows):
+    """The label follows the first of 12 features."""
+    X = np.random.default_rng(0).normal(size=(rows, 12))
+    return X, X[:, 0] > 0
+
+
+PROJECTING = Tuning(scales=[0.2], Cs=[10], reductions=["projection"], max_qubits=2, max_iter=0)
+
+
+def test_reduced_baselines_see_what_the_quantum_kernel_sees(monkeypatch):
+    projected, fit = [], HybridSVC.fit
+
+    def watched(model, X, y):
+        fit(model, X, y)
+        if model.kernel == "zz":
+            projected.append(model.scaling_.project(X))
+        return model
+
+    monkeypatch.setattr(HybridSVC, "fit", watched)
+    Witness.seen = []
+    quick(*needle(90), tune=PROJECTING, baselines=[Witness()])
+    assert [X.shape[1] for X in Witness.seen] == [12, 2] * 3
+    np.testing.assert_allclose(Witness.seen[1::2], projected)
+
+
+def test_a_projections_gain_is_not_credited_to_the_circuit():
+    X = needle(300)[0]
+    table = quick(X, X[:, 0] * X[:, 1] > 0, tune=PROJECTING)
+    assert table.score["RBF SVM, reduced"] > table.score["RBF SVM"]
+    assert table.score["RBF SVM, reduced"] > table.score["zz + classical"] - 0.02
+    assert table.verdict.outcome != "better"
+    assert table.features["RBF SVM, reduced"] == table.features["zz + classical"]
+    assert "trained up to 24 weights classically" in " ".join(table.notes)
+
+
+def test_shuffled_labels_stay_at_chance_with_all_that_is_trained():
+    X, y = needle(150)
+    table = quick(X, np.random.default_rng(1).permutation(y), kernels=["auto"], tune=True)
+    assert table.verdict.outcome != "better"
+    assert table.score.max() < 0.62
+    assert "No model is shown to beat a constant guess" in table.notes
+
+
+def test_copies_of_rows_with_random_labels_are_not_learnt():
+    rng = np.random.default_rng(0)
+    X, y = rng.uniform(0, 6, (40, 4)), rng.permutation(40) % 2
+    assert quick(np.tile(X, (4, 1)), np.tile(y, 4)).score.max() < 0.7
+
+
+def test_random_walks_in_date_order_predict_nothing():
+    walks = np.random.default_rng(0).normal(size=(160, 5)).cumsum(axis=0)
+    X, y = pd.DataFrame(walks[:, :4], pd.date_range("2024-01-01", periods=160)), walks[:, 4]
+    forwards = quick(X, y)
+    assert forwards.score.max() < 0
+    assert "date order" in forwards.notes[0]
+    assert quick(X, y, shuffle=True).score.max() > 0.7
+    assert quick(X.to_numpy(), y, times=X.index).fold_scores == forwards.fold_scores
+    written = X.reset_index().astype({"index": str}).rename(columns=str)
+    assert quick(written, y, encoder=datasets.ColumnEncoder()).score.max() < 0
+
+
+def test_the_kernels_figures_tell_data_that_was_made_for_it(adhoc):
+    figures = adhoc.diagnostics["zz + anneal"]
+    assert figures.rows == 40
+    assert figures.geometric_difference > 2
+    assert 1 < figures.effective_dimension < 16
+
+
+def test_sparse_rows_give_the_same_table():
+    X, y = blobs(30)
+    assert quick(sparse.csr_array(X), y).fold_scores == quick(X, y).fold_scores
 
 
 def test_regression_and_a_relative_margin():

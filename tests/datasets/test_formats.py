@@ -112,7 +112,7 @@ def test_parquet_with_text_gaps_and_truth_values_reads_as_its_csv():
         ),
         ("a", "1 1:1 2:2\n0 1:3,5 2:1\n1 1:2\n", "line 2.*not a LIBSVM row"),
         ("a", "1,2 1:1 2:2\n0 1:3 2:1\n", "line 1.*one number"),
-        ("a.libsvm", "", "no rows"),
+        ("a.libsvm", "# a remark", "no rows"),
         ("a", ARFF, "no rows"),
         ("a", ARFF + "1,2,no\n1,2,maybe\n", "line 7: a value is not among"),
         ("a", ARFF + "1,2,no\n1,no\n", "line 7: the row does not have one value"),

@@ -77,8 +77,9 @@ def test_the_confusion_matrix_is_scikit_learns(ax):
 
 def test_history_usage_and_circuit():
     model = HybridSVC(random_state=0).fit(*(one[::5] for one in datasets.iris()))
-    *stages, chosen = plots.tuning_history(model).lines
-    assert [y for line in stages for y in line.get_ydata()] == [t.score for t in model.history_]
+    ax = plots.tuning_history(model)
+    points, (chosen,) = np.vstack([one.get_offsets() for one in ax.collections]), ax.lines
+    assert [score for _, score in sorted(points.tolist())] == [t.score for t in model.history_]
     assert list(chosen.get_ydata()) == [model.best_trial_.score]
     bars = plots.backend_usage(model.usage_).patches
     assert sum(bar.get_width() for bar in bars) == model.usage_.submissions
@@ -114,7 +115,26 @@ def test_what_cannot_be_drawn_says_why(ax):
     with pytest.raises(ValueError, match="no features to map"):
         plots.classification_map(plain("precomputed").fit(X, y), X, y, ax=ax)
     model = plain("z").fit(wide := np.eye(4, 30), y)
-    assert plots.kernel_heat_map(model, wide, y, ax=ax).images[0].get_array().shape == (4, 4)
     model.kernel_.set_params(feature_map="zz")  # as if it had been trained on a device
     with pytest.raises(ValueError, match="entangles its 30 qubits too much"):
         plots.kernel_heat_map(model, wide, y, ax=ax)
+
+
+def test_a_wide_but_shallow_circuit_is_drawn(ax):
+    X, y = np.eye(4, 40), [0, 1, 0, 1]
+    image = plots.kernel_heat_map(plain("z").fit(X, y), X, y, ax=ax).images[0].get_array()
+    np.testing.assert_allclose(image.diagonal(), 1)
+
+
+def test_kernel_plots_take_a_bare_matrix(ax):
+    K = np.array([[1, 0.9, 0.1], [0.9, 1, 0.8], [0.1, 0.8, 1]])
+    np.testing.assert_array_equal(plots.kernel_heat_map(K, ax=ax).images[0].get_array(), K)
+    sorted_image = plots.kernel_heat_map(K, ["b", "a", "b"], ax=ax).images[1].get_array()
+    np.testing.assert_array_equal(sorted_image, K[np.ix_([1, 0, 2], [1, 0, 2])])
+    positive = np.linalg.eigvalsh(K)[:0:-1]
+    ax = plots.kernel_spectrum(K, ax=Figure().add_subplot())
+    drawn = ax.lines[0].get_ydata()
+    np.testing.assert_allclose(drawn, positive / positive.sum())
+    assert "1 negative" in ax.get_xlabel()
+    with pytest.raises(ValueError, match="must be square"):
+        plots.kernel_spectrum(K[:2], ax=ax)

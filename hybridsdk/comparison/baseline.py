@@ -1,0 +1,138 @@
+"""The classical model that a single held-out score is printed beside."""
+
+import itertools
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import euclidean_distances, get_scorer
+from sklearn.svm import SVC, SVR
+
+from hybridsdk.arrays import Floats, Indices
+from hybridsdk.encoding.basis import stratified_sample
+from hybridsdk.encoding.splits import Split, restrict
+from hybridsdk.estimators.tasks import Classification, Regression, Task
+from hybridsdk.estimators.validation import Classified, Regressed
+from hybridsdk.threads import thread_map
+
+BASELINE_ROWS = 10_000
+_TUNING_ROWS = 1000
+# scikit-learn's own defaults come first, and so win ties.
+_CS = 1.0, 10.0, 100.0, 0.1
+_GAMMAS = 1.0, 0.25, 4.0, 0.0625  # over the total variance of the features
+
+
+@dataclass(frozen=True)
+class _Setting:
+    gamma: float
+    C: float
+    balanced: bool
+
+
+def baseline_answers(
+    X: Floats,
+    y: Any,
+    X_test: Floats,
+    *,
+    regression: bool,
+    splits: list[Split],
+    scorings: Sequence[str],
+    seed: int,
+) -> dict[str, Any]:
+    """What scikit-learn's RBF machine answers for `X_test`, once tuned for each of `scorings`.
+
+    One setting for all scores would be weak on some: balancing skewed classes costs accuracy, and
+    leaving them costs recall. The features are taken as they are, so scale them first.
+    """
+    task, origin, unit = _task(y, regression)
+    variance = float(X.var(axis=0).sum()) or 1.0
+    X, X_test = X / np.sqrt(variance), X_test / np.sqrt(variance)
+    rows = stratified_sample(task.strata, _TUNING_ROWS, seed)
+    chosen = _tuned(X[rows], _sampled(task, rows), restrict(splits, rows), scorings)
+
+    rows = stratified_sample(task.strata, BASELINE_ROWS, seed)
+    task = _sampled(task, rows)
+
+    def answers(setting: _Setting) -> Any:
+        machine = _fitted(setting, "rbf", X[rows], task)
+        if regression:
+            return Regressed(origin + unit * machine.predict(X_test))
+        return Classified(machine.decision_function(X_test), machine.classes_)
+
+    settings = list(dict.fromkeys(chosen.values()))
+    found = dict(zip(settings, thread_map(answers, settings), strict=True))
+    return {scoring: found[setting] for scoring, setting in chosen.items()}
+
+
+def _task(y: Any, regression: bool) -> tuple[Task, float, float]:
+    """The task, and the origin and unit of its standardised targets."""
+    if not regression:
+        return Classification(*np.unique(y, return_inverse=True), np.ones(len(y))), 0.0, 1.0
+    origin, unit = float(y.mean()), float(y.std()) or 1.0
+    return Regression((y - origin) / unit, np.ones(len(y)), 0.1, 1.0), origin, unit
+
+
+def _sampled(task: Task, rows: Indices) -> Task:
+    """A sample has extra rows of a rare class. Weights give each class its true share again."""
+    strata = task.strata[rows]
+    weights = np.bincount(task.strata)[strata] / np.bincount(strata)[strata]
+    return replace(task.subset(rows), weights=weights / weights.mean())
+
+
+def _fitted(setting: _Setting, kernel: str, X: Floats, task: Task) -> Any:
+    kind: Callable[..., Any] = SVC if isinstance(task, Classification) else SVR
+    weights = task.balanced().weights if setting.balanced else task.weights
+    return kind(kernel=kernel, C=setting.C, gamma=setting.gamma).fit(X, task.y, weights)
+
+
+def _tuned(
+    X: Floats, task: Task, splits: list[Split], scorings: Sequence[str]
+) -> dict[str, _Setting]:
+    """The best setting for each score, judged on the held-out answers of all folds together."""
+    balances = [False, True] if task.skewed else [False]
+    settings = [_Setting(*one) for one in itertools.product(_GAMMAS, _CS, balances)]
+    splits = [split for split in splits if len(np.unique(task.y[split[0]])) > 1]
+    if not splits:
+        return dict.fromkeys(scorings, settings[0])
+    distances = euclidean_distances(X, squared=True)
+    tested = task.subset(np.concatenate([test for _, test in splits]))
+    weighted = {"sample_weight": tested.weights} if np.ptp(tested.weights) else {}
+
+    def held_out(gamma: float) -> list[Any]:
+        matrix, own = np.exp(-gamma * distances), [one for one in settings if one.gamma == gamma]
+        folds = [_fold_outputs(own, matrix, task, *split) for split in splits]
+        return [np.concatenate(outputs) for outputs in zip(*folds, strict=True)]
+
+    def score(scoring: str, values: Floats) -> float:
+        answers: Any = Regressed(values)
+        if isinstance(task, Classification):
+            answers = Classified(values, task.classes)
+        return float(get_scorer(scoring)(answers, None, tested.y, **weighted))
+
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # A class may be absent.
+        outputs = list(itertools.chain(*thread_map(held_out, _GAMMAS)))
+        scores = np.array([[score(scoring, one) for one in outputs] for scoring in scorings])
+    best = np.nan_to_num(scores, nan=-np.inf).argmax(axis=1)
+    return {scoring: settings[i] for scoring, i in zip(scorings, best, strict=True)}
+
+
+def _fold_outputs(
+    settings: list[_Setting], matrix: Floats, task: Task, train: Indices, test: Indices
+) -> list[Floats]:
+    training, testing = matrix[np.ix_(train, train)], matrix[np.ix_(test, train)]
+    machines = [_fitted(one, "precomputed", training, task.subset(train)) for one in settings]
+    if not isinstance(task, Classification):
+        return [machine.predict(testing) for machine in machines]
+    scores = [class_scores_of(machine, testing, task.classes) for machine in machines]
+    return [one[:, 1] - one[:, 0] if len(task.classes) == 2 else one for one in scores]
+
+
+def class_scores_of(model: Any, X: Floats, classes: Any) -> Floats:
+    """Any classifier's score for each of `classes`. One that it never saw scores lowest."""
+    given = (getattr(model, "decision_function", None) or model.predict_proba)(X)
+    given = np.column_stack([-given, given]) if given.ndim == 1 else given
+    scores = np.full((len(X), len(classes)), given.min() - 1.0)
+    scores[:, np.searchsorted(classes, model.classes_)] = given
+    return scores
