@@ -130,7 +130,7 @@ def test_a_file_in_the_working_directory_cannot_choose_where_to_write():
 
 
 def test_the_command_line_records():
-    Path("q.csv").write_text("-1,2\n0,-2\n")
-    assert CliRunner().invoke(app, ["qubo", "q.csv", "--record", "out"]).exit_code == 0
+    Path("q.coo").write_text("# vartype=BINARY\n0 0 -1\n0 1 2\n1 1 -2\n")
+    assert CliRunner().invoke(app, ["qubo", "q.coo", "--record", "out"]).exit_code == 0
     (sent,) = submissions("out")
     assert [0, 1] in sent["reads"]
