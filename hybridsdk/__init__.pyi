@@ -19,6 +19,7 @@ from .estimators.methods.classical import Classical as Classical
 from .estimators.methods.least_squares import HHL as HHL
 from .estimators.methods.least_squares import LeastSquares as LeastSquares
 from .estimators.regressor import HybridSVR as HybridSVR
+from .jobs.circuit import CircuitJob as CircuitJob
 from .jobs.feature_maps import AmplitudeMap as AmplitudeMap
 from .jobs.feature_maps import CircuitMap as CircuitMap
 from .jobs.feature_maps import CovariantMap as CovariantMap

@@ -52,8 +52,28 @@ def adapt(
 ) -> Backend:
     """A Qiskit `BackendV2` or V2 sampler, or a dimod sampler, as a backend.
 
-    All but known local simulators need a `billing`: `Billing()` says that the engine is free, and
-    one with any figure is metered. `parameters` go to each call of its `run` or `sample`.
+    Parameters
+    ----------
+    engine : BackendV2, BaseSamplerV2 or dimod.Sampler
+        What runs the circuits or samples the QUBOs.
+    billing : Billing, optional
+        What it charges. All but known local simulators need one: `Billing()` says that the engine
+        is free, and one with any figure is metered.
+    name : str, optional
+        The name that plans and budgets know it by. By default, the engine's own.
+    **parameters
+        Passed to each call of the engine's `run` or `sample`.
+
+    Returns
+    -------
+    Backend
+        A gate or anneal backend, to list in a `Scheduler`.
+
+    Examples
+    --------
+    >>> from qiskit.primitives import StatevectorSampler
+    >>> from hybridsdk import Scheduler, adapt
+    >>> scheduler = Scheduler(gate=adapt(StatevectorSampler()))
     """
     for adapter in (QiskitAdapter, DimodAdapter):
         if adaptable(adapter.kind, engine):

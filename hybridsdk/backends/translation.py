@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import Barrier
+from qiskit.circuit import Barrier, Gate
 from qiskit.circuit.library import UnitaryGate
 from qiskit.transpiler import Target
 
@@ -53,7 +53,8 @@ def translate(
         return transpile(circuit, target=target, optimization_level=0)
 
     # A barrier keeps each labelled gate's place while the compiler translates the rest.
-    masked, kept = circuit.copy_empty_like(), {}
+    masked = circuit.copy_empty_like()
+    kept: dict[str, Gate] = {}
     for instruction in circuit.data:
         if instruction.label not in labels or instruction.name not in supported:
             masked.append(instruction, copy=False)

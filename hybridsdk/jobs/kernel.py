@@ -32,15 +32,25 @@ class ConcentratedKernel(HybridError, UserWarning):
 
 @dataclass(frozen=True, eq=False)
 class KernelResult(Result):
-    """`matrix[i, j]` is the fidelity of the states of `X[i]` and `Y[j]`."""
+    """The kernel matrix that a `KernelJob` asked for.
+
+    Attributes
+    ----------
+    matrix : ndarray of shape (rows of X, rows of Y)
+        Entry (i, j) is the fidelity of the states of `X[i]` and `Y[j]`. From shots, a symmetric
+        matrix is repaired to be positive semidefinite, which can leave an entry just below 0.
+    shots : int or None
+        The shots that were asked for, or None if the matrix is exact.
+    standard_error : ndarray or None
+        Of each entry, from the shots; None if the matrix is exact. It leaves out a device's bias.
+    estimator : {"exact", "overlap", "pauli"}
+        How the matrix was found.
+    """
 
     matrix: Floats
     shots: int | None = None
-    """The shots that were asked for, or None if the matrix is exact."""
     standard_error: Floats | None = field(default=None, repr=False)
-    """Of each entry, from the shots; None if the matrix is exact. It leaves out a device's bias."""
     estimator: str = "exact"
-    """`"exact"`, `"overlap"` or `"pauli"`."""
 
 
 class EncodingJob(Job[AnyResult]):
@@ -92,13 +102,35 @@ class EncodingJob(Job[AnyResult]):
         return self._binding.template
 
     def values(self, rows: Floats) -> Floats:
-        """The template's parameter values for each of `rows`."""
+        """The template's parameter values, which need not be the features themselves.
+
+        Parameters
+        ----------
+        rows : ndarray of shape (rows, features)
+            Rows within the map's domain.
+
+        Returns
+        -------
+        ndarray of shape (rows, parameters)
+            The values, in the order of the template's parameters.
+        """
         return self._binding.values(self._inputs(rows))
 
     def linearized(self, rows: Floats) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
         """The values to differentiate at, and a function of a gradient by those values.
 
-        It returns the gradient by each row's features, and the one by the trainable angles.
+        Parameters
+        ----------
+        rows : ndarray of shape (rows, features)
+            Rows within the map's domain.
+
+        Returns
+        -------
+        values : ndarray of shape (rows, parameters)
+            As from `values`, but moved just off any point at which they have no derivative.
+        pullback : callable
+            Takes a gradient by `values`. It returns the gradient by each row's features, and the
+            one by the trainable angles.
         """
         values, by_inputs = self._binding.linearized(self._inputs(rows))
 
@@ -126,17 +158,44 @@ class EncodingJob(Job[AnyResult]):
 
 
 class KernelJob(EncodingJob[KernelResult]):
-    """The fidelity kernel between the rows of `X` and of `Y` (by default `X`), used as given.
+    """The fidelity kernel between two sets of rows.
 
-    `shots=None` is exact where the backend can be, and otherwise takes its default shots. The
-    options after it apply to shots only:
+    Parameters
+    ----------
+    feature_map : str, FeatureMap or QuantumCircuit
+        A map, or one of the names `"zz"`, `"z"`, `"reuploading"`, `"covariant"`, `"hamiltonian"`
+        and `"amplitude"`.
+    X : array-like of shape (rows, features)
+        The rows, which are used as given.
+    Y : array-like of shape (other rows, features), optional
+        The rows to compare them with. By default, `X` itself.
+    angles : array-like, optional
+        The map's trainable angles. By default they are all zero.
+    shots : int, optional
+        The shots of an overlap circuit. By default the kernel is exact where the backend can be,
+        and otherwise takes the backend's default. The remaining options apply to shots only.
+    estimator : {"auto", "overlap", "pauli"}, default="auto"
+        `"overlap"` runs a circuit for each pair of rows. `"pauli"` measures each row's state, on
+        up to 6 qubits. `"auto"` takes the cheaper. On a noiseless simulator such as `native`, the
+        counts of overlap circuits are drawn from the exact kernel, with the same distribution.
+    mitigation : bool, optional
+        By default, noise is calibrated and corrected if the backend has any, and a symmetric
+        matrix is made positive semidefinite. True always calibrates. False gives the raw
+        estimate, for which a noisy backend also measures each row against itself.
+    blocks : int or list of lists of int, optional
+        On a chip, the most copies of a circuit to run side by side, or each copy's line of qubits.
+    diagnosis : bool, default=True
+        False runs the job even if its shots cannot tell the rows apart.
+    seed : int, optional
+        Fixes the shots on a simulator. With a seed and a given estimator, an entry between `X`
+        and `Y` does not depend on the other rows, and a scheduler executes nothing twice. Equal
+        rows are measured once, and rows within about 1e-7 of each other may count as equal.
 
-    - `estimator`: `"overlap"` runs a circuit a pair, `"pauli"` measures each row's state, and
-      `"auto"` takes the cheaper.
-    - `mitigation`: by default, noise is calibrated and corrected if the backend has any, and a
-      symmetric matrix is made positive semidefinite. False gives the raw estimate.
-    - `blocks`: the most copies of a circuit to run side by side, or each copy's line of qubits.
-    - `diagnosis`: False runs the job even if its shots cannot tell the rows apart.
+    Examples
+    --------
+    >>> from hybridsdk import KernelJob, Scheduler
+    >>> Scheduler().run(KernelJob("zz", [[0.5, 1.0]], [[1.5, 0.2]])).matrix.round(6)
+    array([[0.459156]])
     """
 
     Y: Floats | None
@@ -169,6 +228,7 @@ class KernelJob(EncodingJob[KernelResult]):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The shape of the kernel matrix."""
         return len(self.X), len(self.X if self.Y is None else self.Y)
 
     @property

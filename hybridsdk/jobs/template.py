@@ -12,7 +12,13 @@ from qiskit.circuit.library import UnitaryGate
 
 
 class Template:
-    """A private copy of a circuit, equal to any template with the same content."""
+    """A private copy of a circuit, equal to any template with the same content.
+
+    Parameters
+    ----------
+    circuit : QuantumCircuit
+        The circuit to copy. The copy is the attribute `circuit`, and must not be changed.
+    """
 
     def __init__(self, circuit: QuantumCircuit) -> None:
         self.circuit: QuantumCircuit = circuit.copy()

@@ -5,10 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
-from qiskit.quantum_info import Statevector, random_unitary
+from qiskit.circuit.library import (
+    HamiltonianGate,
+    PauliEvolutionGate,
+    get_standard_gate_name_mapping,
+)
+from qiskit.quantum_info import SparsePauliOp, Statevector, random_unitary
 
 from hybridsdk.arrays import Bits, Complexes, Floats, Indices
 from hybridsdk.backends.draws import split_measurements
+from hybridsdk.jobs.circuits.normal_form import STANDARD_GATES
 
 
 @dataclass(frozen=True)
@@ -126,3 +132,30 @@ def many_gates(rows: int) -> Case:
     circuit.h([0, 2])
     circuit.swap(0, 1)
     return Case(circuit, np.random.default_rng(0).uniform(-np.pi, np.pi, (rows, 3)))
+
+
+def standard_gates() -> Case:
+    """Every gate that a user's circuit can come to a backend with. The first row is all zeros."""
+    rng, angles, circuit = np.random.default_rng(0), ParameterVector("angle", 4), QuantumCircuit(4)
+    circuit.h(range(4))
+    circuit.unitary(random_unitary(4, seed=1), [2, 0])
+    for name, gate in get_standard_gate_name_mapping().items():
+        if name in STANDARD_GATES and gate.num_qubits:
+            qubits = rng.permutation(4)[: gate.num_qubits].tolist()
+            circuit.append(gate.base_class(*angles[: len(gate.params)]), qubits)
+            circuit.ry(angles[qubits[0]], qubits[-1])
+    return Case(circuit, np.vstack([np.zeros(4), rng.uniform(-np.pi, np.pi, (2, 4))]))
+
+
+def as_users_build() -> Case:
+    """Prepared, evolved and delayed, with functions of its angles and a gate with a false name."""
+    a, b = ParameterVector("angle", 2)
+    impostor, circuit = QuantumCircuit(2, name="rzz"), QuantumCircuit(2, global_phase=a * b)
+    impostor.ry(b.arcsin(), 0)
+    impostor.cx(0, 1)
+    circuit.initialize([0.6, 0.8j], 0)
+    circuit.append(HamiltonianGate(np.array([[1, 0.5], [0.5, 0]]), a), [1])
+    circuit.append(impostor.to_gate(), [0, 1])
+    circuit.delay(16, 0)
+    circuit.append(PauliEvolutionGate(SparsePauliOp(["XY"]), a**2 - b.sin()), [0, 1])
+    return Case(circuit, np.array([[0.4, -0.7], [1.3, 0.5]]))

@@ -27,6 +27,8 @@ from hybridsdk.backends.shortcuts import (
     KernelShortcut,
     MatrixProductShortcut,
 )
+from hybridsdk.jobs.circuit import CircuitJob
+from hybridsdk.jobs.circuits.normal_form import unitary_form
 from hybridsdk.jobs.hhl import HHLJob
 from hybridsdk.jobs.kernel import KernelJob
 from hybridsdk.jobs.template import Template
@@ -106,6 +108,28 @@ class GateSuite(QueueSuite):
     def test_gates(self, bench: Bench) -> None:
         doing = "running many kinds of gate (check signs, half angles and which qubit controls)"
         self._sample(bench, circuits.many_gates(4).measured(), self.shots, doing)
+
+    def test_every_standard_gate(self, bench: Bench) -> None:
+        case = circuits.standard_gates().measured()
+        require(
+            np.allclose(case.on(_compiled(bench, case)).chances(), case.chances(), 0, _EXACT),
+            "compile() changed the outcomes of a circuit with each of Qiskit's standard gates",
+        )
+        if not bench.backend.capabilities.noisy:  # or nothing would be left of so deep a circuit
+            self._sample(bench, case, self.shots, "running each of Qiskit's standard gates")
+
+    def test_circuit_job(self, bench: Bench) -> None:
+        case = circuits.as_users_build()
+        job = CircuitJob(case.circuit, case.values, self.shots // 2, blocks=1)
+        _require_qubits(bench, job.qubits)
+        noise = self._noise(bench, Case(unitary_form(case.circuit), case.values).measured())
+        bits = _plain(bench).run(job).bits
+        assert bits is not None
+        counts, expected = circuits.count_outcomes(bits), np.abs(case.states()) ** 2
+        require(
+            not tolerance.strays(counts, self.shots // 2, expected, noise).any(),
+            f"a CircuitJob counted {counts.tolist()}, with chances {expected.round(2).tolist()}",
+        )
 
     def test_one_shot_of_an_empty_circuit(self, bench: Bench) -> None:
         self._sample(bench, circuits.fixed_flips([0]).measured(), 1, "only measuring one qubit")

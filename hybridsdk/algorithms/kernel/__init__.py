@@ -1,7 +1,5 @@
 """Kernels and states of a feature map: exact where the backend can be, otherwise from shots."""
 
-from typing import Any
-
 import numpy as np
 
 from hybridsdk.algorithms.kernel import exact, matrix_products
@@ -12,7 +10,7 @@ from hybridsdk.algorithms.kernel.sampled import sampled_kernel
 from hybridsdk.algorithms.kernel.tomography import measured_qubits, measured_states
 from hybridsdk.algorithms.protocol import Algorithm
 from hybridsdk.backends.capabilities import GateCapabilities
-from hybridsdk.jobs.kernel import EncodingJob, KernelJob, KernelResult
+from hybridsdk.jobs.kernel import KernelJob, KernelResult
 from hybridsdk.jobs.tomography import TomographyJob, TomographyResult
 
 
@@ -45,9 +43,3 @@ def estimate_states(
         )
         return TomographyResult(means[rows.index], design.shots, errors[rows.index])
     return TomographyResult((yield from exact.exact_expectations(job, capabilities)))
-
-
-def settle_blocks(job: EncodingJob[Any], capabilities: GateCapabilities) -> dict[str, Any]:
-    """The qubits that today's calibration puts a job on, if it puts it on any."""
-    design = Design.of(job, capabilities)
-    return {} if design is None or design.blocks is None else {"blocks": design.blocks}

@@ -3,12 +3,16 @@
 import functools
 from dataclasses import dataclass
 
+import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 
 from hybridsdk.algorithms.kernel.routing import route
 from hybridsdk.jobs.circuits.normal_form import inverse
 from hybridsdk.jobs.template import Template
+
+TURNS = np.array([[0, -1], [-1, -1], [0, 0]]) * np.pi / 2
+"""The angles about Z and then Y with which `pauli_circuit` reads X, Y and Z."""
 
 
 @dataclass(frozen=True)
@@ -17,11 +21,17 @@ class Copy:
 
     template: Template
     places: tuple[int, ...]
-    """Where each of the feature map's qubits ends up."""
+    """Where each of the circuit's qubits ends up."""
 
     @property
     def two_qubit_gates(self) -> int:
         return int(self.template.circuit.num_nonlocal_gates())
+
+
+@functools.lru_cache(maxsize=16)
+def plain_circuit(template: Template, on_line: bool) -> Copy:
+    """The circuit as it is."""
+    return _copy(template.circuit.copy(), on_line)
 
 
 @functools.lru_cache(maxsize=16)

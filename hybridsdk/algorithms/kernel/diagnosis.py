@@ -21,6 +21,7 @@ _LEAST_SURVIVAL = 0.1  # below this, the device is more to blame than the data
 def diagnose(forecast: Forecast, rows: Floats) -> str:
     """Judge a few of the rows by simulating them. Returns a remark for the plan, if any."""
     job, rows = forecast.design.job, np.unique(rows, axis=0)
+    assert isinstance(job, EncodingJob)
     if len(rows) < LEAST_ROWS:
         return ""
     if job.qubits > _WIDEST and not isinstance(job.feature_map, PauliMap):

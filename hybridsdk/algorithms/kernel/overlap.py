@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hybridsdk.algorithms.kernel.design import CALIBRATION_SHOTS, Design
-from hybridsdk.algorithms.kernel.readout import reading_values, readout_requests
+from hybridsdk.algorithms.kernel.readout import Readings, readout_request
 from hybridsdk.algorithms.kernel.rows import ROWS_A_REQUEST, Pairs
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Bits, Floats, Indices
@@ -21,38 +21,44 @@ _WEIGHTS = 3  # outcomes with more ones than this counts are hardly ever misread
 
 def overlap_shots(design: Design, rows: int, pairs: int) -> int:
     """What so many pairs take, with the calibration of their rows."""
-    return (pairs + design.calibrates * CALIBRATION_SHOTS * rows) * design.taken(design.shots)
+    return (pairs + _echoes(design) * rows) * design.taken(design.shots)
+
+
+def measures_equal_rows(design: Design) -> bool:
+    """A raw estimate is what the device gives, and with noise that is not 1 for equal rows."""
+    return design.job.mitigation is False and design.capabilities.noisy
 
 
 def measured_overlaps(
     design: Design, pairs: Pairs, remark: str
 ) -> Generator[Batch, list[Any], tuple[Floats, Floats]]:
-    """Each pair's fidelity, and its standard error.
+    """Each pair's fidelity and its standard error, and then any measured for equal rows.
 
     To calibrate, each row is also run against itself. Such an echo would give all zeros but for
     the noise, so it shows how much of a circuit on that row survives (Hubregtsen et al., 2022).
     """
-    rows, (first, second), seeds = pairs.rows, pairs.ends, pairs.seeds
-    if design.calibrates:
-        echoes = np.repeat(np.arange(len(rows)), CALIBRATION_SHOTS)
-        repeats = mix(rows.seeds[:, None], np.arange(CALIBRATION_SHOTS, dtype=np.uint64))
-        first, second = np.append(first, echoes), np.append(second, echoes)
-        seeds = np.append(seeds, repeats)
-    readout = readout_requests(design)
+    rows, readout = pairs.rows, readout_request(design)
+    echoed = np.arange(len(rows)) if design.calibrates else pairs.shared
+    echoes = np.repeat(echoed, _echoes(design))
+    repeats = mix(rows.seeds[echoed, None], np.arange(_echoes(design), dtype=np.uint64)).ravel()
+
+    first, second = (np.append(end, echoes) for end in pairs.ends)
+    seeds = np.append(pairs.seeds, repeats)
 
     def requests() -> Iterator[SampleRequest]:
-        yield from readout
         for span in spans(len(seeds), ROWS_A_REQUEST):
             both = np.hstack([rows.values[first[span]], rows.values[second[span]]])
-            yield design.request(design.overlap, both, design.shots, seeds[span], _count_weights)
+            yield design.request(
+                design.overlap, both, design.shots, seeds[span], _count_weights, readout
+            )
 
     circuits = f"overlap circuits at {design.shots:,} shots"
-    answers = yield Batch(requests(), note=design.note(circuits) + remark)
+    answers = yield design.batch(requests(), circuits, design.calibrates, remark)
 
-    counts, shots = np.concatenate(answers[len(readout) :]), design.taken(design.shots)
-    weights = _weights(reading_values(design, answers[: len(readout)]))
-    chances = counts @ weights / shots
-    variances = weights[0] ** 2 * binomial_variance(counts[:, 0], shots)
+    readings, shots = Readings.of(design, answers), design.taken(design.shots)
+    weights = np.array([_weights(values) for values in readings.values])[readings.calibration]
+    chances = np.vecdot(readings.counts, weights) / shots
+    variances = weights[:, 0] ** 2 * binomial_variance(readings.counts[:, 0], shots)
     if not design.calibrates:
         return chances, np.sqrt(variances)
     return _undepolarised(chances, variances, pairs, 2.0**-design.job.qubits, shots)
@@ -68,6 +74,11 @@ def binomial_variance(counts: Any, shots: int) -> Floats:
     """Of `counts / shots`. Half a shot on each side keeps it above zero when all shots agree."""
     chances: Floats = (counts + 0.5) / (shots + 1)
     return chances * (1 - chances) / shots
+
+
+def _echoes(design: Design) -> int:
+    """How often a row is run against itself."""
+    return CALIBRATION_SHOTS if design.calibrates else int(measures_equal_rows(design))
 
 
 def _count_weights(bits: Bits) -> Indices:

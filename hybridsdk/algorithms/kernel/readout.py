@@ -1,6 +1,15 @@
-"""Readout correction: each qubit is prepared in 0 and in 1, and its two error rates measured."""
+"""Readout correction: each qubit is prepared in 0 and in 1, and its two error rates measured.
+
+The scheduler measures the calibration beside the rows that it corrects, and keeps it with them.
+So a row that is cached or replayed brings its own, and a new row never gets an old one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hybridsdk.algorithms.kernel.circuits import readout_circuit
 from hybridsdk.algorithms.kernel.design import CALIBRATION_SHOTS, Design
@@ -11,28 +20,48 @@ from hybridsdk.seeds import derive_seed, row_seeds
 _LEAST_CONTRAST = 0.1  # a qubit that reads worse is not worth amplifying
 
 
-def readout_requests(design: Design) -> list[SampleRequest]:
+def readout_request(design: Design) -> SampleRequest | None:
     """The calibration, if the design calls for one."""
     if not design.calibrates_readout:
-        return []
+        return None
     assert design.job.seed is not None
     turns = np.array([[0.0], [np.pi]])
     seeds = row_seeds(derive_seed(design.job.seed, "readout"), turns)
     shots = CALIBRATION_SHOTS * design.shots
-    return [design.request(readout_circuit(design.job.qubits), turns, shots, seeds, count_ones)]
+    return design.request(readout_circuit(design.job.qubits), turns, shots, seeds, count_ones)
 
 
-def reading_values(design: Design, answers: list[Indices]) -> Floats:
-    """For each place in a block, the values of readings 0 and 1 whose mean is the true <Z>.
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """The counts of some rows, and how to correct each row for the errors of its readout."""
 
-    `answers` are those to `readout_requests`. With none, the values are 1 and -1.
-    """
-    signs = np.tile([1.0, -1.0], (design.job.qubits, 1))
-    if not answers:
-        return signs
-    zero, one = 1 - 2 * answers[0][:, :, None] / design.taken(CALIBRATION_SHOTS * design.shots)
-    values: Floats = (signs - (zero + one) / 2) / np.maximum((zero - one) / 2, _LEAST_CONTRAST)
-    return values
+    counts: NDArray[Any]
+    values: Floats
+    """By calibration and place in a block, the values of readings 0 and 1 whose mean is <Z>."""
+    calibration: Indices
+    """Which of the `values` belong to each row."""
+
+    @classmethod
+    def of(cls, design: Design, answers: Sequence[Any]) -> "Readings":
+        """The answers to requests that each had `readout_request` as their calibration."""
+        signs = np.tile([1.0, -1.0], (1, design.job.qubits, 1))
+        if not design.calibrates_readout:
+            counts = np.concatenate(answers)
+            return cls(counts, signs, np.zeros(len(counts), dtype=np.intp))
+        ones = np.concatenate([answer.calibration for answer in answers])
+        # Neighbours nearly always share a calibration, and only the changes need sorting out.
+        changes = np.append(True, (ones[1:] != ones[:-1]).any(axis=(1, 2)))
+        distinct, which = np.unique(ones[changes], axis=0, return_inverse=True)
+        means = 1 - 2 * distinct / design.taken(CALIBRATION_SHOTS * design.shots)
+        zero, one = means[:, 0, :, None], means[:, 1, :, None]
+        values = (signs - (zero + one) / 2) / np.maximum((zero - one) / 2, _LEAST_CONTRAST)
+        counts = np.concatenate([answer.counts for answer in answers])
+        return cls(counts, values, which[changes.cumsum() - 1])
+
+    def by_row(self, places: Sequence[int]) -> Floats:
+        """The values for each row and each qubit of a circuit that ends in these `places`."""
+        values: Floats = self.values[:, list(places)][self.calibration]
+        return values
 
 
 def count_ones(bits: Bits) -> Indices:

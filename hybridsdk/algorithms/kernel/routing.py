@@ -39,6 +39,9 @@ def _by_swap_network(circuit: QuantumCircuit) -> tuple[QuantumCircuit, list[int]
                 _pass_each_other(routed, order, waiting)
             routed.append(gate, [order.index(qubits[0])])
             continue
+        if gate.name == "rzz":
+            waiting[frozenset(qubits)] = waiting.get(frozenset(qubits), 0.0) + gate.params[0]
+            continue
         match gate.name, list(itertools.islice(gates, 2)):
             case "cx", [(turn, [target]), (last, again)] if turn.name in _DIAGONAL and (
                 target,

@@ -39,7 +39,7 @@ class Rows:
 
 
 class Pairs:
-    """A job's distinct pairs of distinct rows. Equal rows need no circuit: their fidelity is 1."""
+    """A job's distinct pairs of distinct rows."""
 
     def __init__(self, job: KernelJob) -> None:
         self.rows = rows = Rows.of(job, job.rows)
@@ -50,6 +50,11 @@ class Pairs:
         left, right = self._sides
         shared = len(left) + len(right) - len(self.rows)
         return len(left) * len(right) - shared * (shared + 1) // 2
+
+    @property
+    def shared(self) -> Indices:
+        """The rows that are on both sides, so that the matrix has an entry for equal rows."""
+        return np.intersect1d(*self._sides, assume_unique=True)
 
     @cached_property
     def cells(self) -> tuple[Indices, Indices]:
@@ -77,14 +82,19 @@ class Pairs:
         return matrix[rows[down], columns[across]]
 
     def distinct(self, entries: Floats, equal: float) -> Floats:
-        """The matrix between distinct rows, from one entry a pair and that for `equal` rows."""
+        """The matrix between distinct rows, from one entry a pair and then one a `shared` row.
+
+        If the entries end with the pairs, that for equal rows is `equal`.
+        """
         (left, right), (down, across) = self._sides, self.cells
         matrix = np.full((len(left), len(right)), equal)
-        matrix[down, across] = entries
+        matrix[down, across] = entries[: len(down)]
         _, rows, columns = np.intersect1d(left, right, assume_unique=True, return_indices=True)
         shared = np.ix_(rows, columns)
         square = matrix[shared]
         matrix[shared] = np.where(np.tri(len(rows), dtype=bool), square.T, square)
+        if len(entries) > len(down):
+            matrix[rows, columns] = entries[len(down) :]
         return matrix
 
     def spread(self, distinct: Floats) -> Floats:

@@ -10,7 +10,12 @@ from hybridsdk.algorithms.kernel.design import Design
 from hybridsdk.algorithms.kernel.diagnosis import LEAST_ROWS, diagnose, judge
 from hybridsdk.algorithms.kernel.exact import exact_kernel
 from hybridsdk.algorithms.kernel.forecast import Forecast
-from hybridsdk.algorithms.kernel.overlap import drawn_overlaps, measured_overlaps, overlap_shots
+from hybridsdk.algorithms.kernel.overlap import (
+    drawn_overlaps,
+    measured_overlaps,
+    measures_equal_rows,
+    overlap_shots,
+)
 from hybridsdk.algorithms.kernel.repair import repaired
 from hybridsdk.algorithms.kernel.rows import Pairs
 from hybridsdk.algorithms.kernel.tomography import fidelity_errors, measured_states, row_shots
@@ -32,7 +37,7 @@ def sampled_kernel(job: KernelJob, design: Design) -> Algorithm[KernelResult]:
     pairs, estimator = Pairs(job), job.estimator
     if estimator == "auto":
         estimator = cheapest_estimator(design, len(pairs.rows), len(pairs))
-    if not len(pairs):
+    if not (len(pairs) or measures_equal_rows(design)):
         return KernelResult(np.ones(job.shape), design.shots, np.zeros(job.shape), estimator)
     matrix, errors = yield from (_by_rows if estimator == "pauli" else _by_pairs)(
         job, design, pairs

@@ -1,5 +1,6 @@
 """Measures each row's state once, in Pauli settings, so that the cost is linear in the rows."""
 
+import itertools
 import math
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from hybridsdk.algorithms.kernel import paulis
+from hybridsdk.algorithms.kernel.circuits import TURNS
 from hybridsdk.algorithms.kernel.design import Design
-from hybridsdk.algorithms.kernel.readout import count_ones, reading_values, readout_requests
+from hybridsdk.algorithms.kernel.readout import Readings, count_ones, readout_request
 from hybridsdk.algorithms.kernel.rows import ROWS_A_REQUEST, Rows
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Bits, Floats, Indices
@@ -16,7 +18,6 @@ from hybridsdk.backends.requests import SampleRequest, Tally
 from hybridsdk.seeds import mix
 from hybridsdk.threads import spans
 
-_TURNS = np.array([[0, -1], [-1, -1], [0, 0]]) * np.pi / 2  # about Z, then Y: to read X, Y and Z
 # A row's settings share at most this many times the job's shots. Up to 6 qubits, that gives a
 # fidelity a smaller error than an overlap circuit does, which takes 4 * 1.25**qubits times.
 _MOST_SHOTS = 27
@@ -37,18 +38,20 @@ def measured_states(
     """Each distinct row's expectations, and their standard errors."""
     qubits, shots = design.job.qubits, setting_shots(design)
     settings = np.arange(3**qubits)[:, None] // 3 ** np.arange(qubits) % 3
-    readout = readout_requests(design)
     circuits = f"{len(settings)} Pauli settings a row at {shots:,} shots"
-    requests = _requests(design, rows, settings, shots, _count_outcomes, readout)
-    answers = yield Batch(requests, note=design.note(circuits) + remark)
+    requests = _requests(design, rows, settings, shots, _count_outcomes, readout_request(design))
+    answers = yield design.batch(requests, circuits, design.calibrates, remark)
 
-    values = reading_values(design, answers[: len(readout)])[list(design.pauli.places)]
-    # From a setting and a reading to I, X, Y and Z. Each setting has an equal say in I.
-    maps = [np.vstack([np.full(6, 1 / 3), np.kron(np.eye(3), pair)]) for pair in values]
-    counts = np.concatenate(answers[len(readout) :]).reshape(len(rows), -1)
-    chances = paulis.interleaved(counts / design.taken(shots), 3, 2, qubits)
-    means = paulis.per_qubit(chances, maps)
-    squares = paulis.per_qubit(chances, [np.vstack([one[0], one[1:] ** 2]) for one in maps])
+    readings = Readings.of(design, answers)
+    means, squares = np.zeros((2, len(rows), 4**qubits))
+    for number, values in enumerate(readings.values[:, list(design.pauli.places)]):
+        # From a setting and a reading to I, X, Y and Z. Each setting has an equal say in I.
+        maps = [np.vstack([np.full(6, 1 / 3), np.kron(np.eye(3), pair)]) for pair in values]
+        counts = np.where(readings.calibration[:, None] == number, readings.counts, 0)
+        shares = counts.reshape(len(rows), -1) / design.taken(shots)
+        chances = paulis.interleaved(shares, 3, 2, qubits)
+        means += paulis.per_qubit(chances, maps)
+        squares += paulis.per_qubit(chances, [np.vstack([one[0], one[1:] ** 2]) for one in maps])
     errors = np.sqrt((squares - means**2).clip(0) / string_shots(design))
     if design.job.mitigation is False:
         return means, errors
@@ -88,27 +91,25 @@ def measured_qubits(
     its overlap circuit with itself and would leave every qubit in 0.
     """
     qubits, shots = design.job.qubits, design.shots
-    calibration = readout = readout_requests(design)
+    readout, echoes = readout_request(design), []
     if design.calibrates:
         both = np.hstack([rows.values, rows.values])
-        calibration = [
-            *readout,
-            design.request(design.overlap, both, shots, rows.seeds, count_ones),
-        ]
+        echoes = [design.request(design.overlap, both, shots, rows.seeds, count_ones, readout)]
     settings = np.repeat(np.arange(3)[:, None], qubits, axis=1)
+    requests = _requests(design, rows, settings, shots, count_ones, readout)
     circuits = f"3 Pauli settings a row at {shots:,} shots"
-    requests = _requests(design, rows, settings, shots, count_ones, calibration)
-    answers = yield Batch(requests, note=design.note(circuits))
+    answers = yield design.batch(itertools.chain(echoes, requests), circuits, design.calibrates)
 
-    values, taken = reading_values(design, answers[: len(readout)]), design.taken(shots)
-    zero, one = values[list(design.pauli.places)].T
-    ones = np.concatenate(answers[len(calibration) :]).reshape(len(rows), 3, qubits)
+    readings, taken = Readings.of(design, answers[len(echoes) :]), design.taken(shots)
+    zero, one = np.moveaxis(readings.by_row(design.pauli.places), 2, 0).reshape(2, -1, 3, qubits)
+    ones = readings.counts.reshape(len(rows), 3, qubits)
     smoothed = (ones + 0.5) / (taken + 1)
     means = zero + (one - zero) * ones / taken
     errors = (zero - one) * np.sqrt(smoothed * (1 - smoothed) / taken)
     if design.calibrates:
-        zero, one = values[list(design.overlap.places)].T
-        echo = (zero + (one - zero) * answers[len(readout)] / taken).clip(taken**-0.5, 1)
+        readings = Readings.of(design, answers[:1])
+        zero, one = np.moveaxis(readings.by_row(design.overlap.places), 2, 0)
+        echo = (zero + (one - zero) * readings.counts / taken).clip(taken**-0.5, 1)
         depths = design.pauli.two_qubit_gates, design.overlap.two_qubit_gates
         survival = echo[:, None] ** (depths[0] / depths[1] if depths[1] else 0.5)
         means, errors = means / survival, errors / survival
@@ -122,17 +123,16 @@ def _requests(
     settings: Indices,
     shots: int,
     tally: Tally,
-    first: list[SampleRequest],
+    readout: SampleRequest | None,
 ) -> Iterator[SampleRequest]:
-    """After the `first`, every setting of every row, as parameter rows of one circuit."""
-    yield from first
-    turns = _TURNS[settings].reshape(len(settings), -1)
+    """Every setting of every row, as parameter rows of one circuit."""
+    turns = TURNS[settings].reshape(len(settings), -1)
     numbers = np.arange(len(settings), dtype=np.uint64)
     for span in spans(len(rows), ROWS_A_REQUEST // len(settings)):
         own = rows.values[span]
         values = np.hstack([np.repeat(own, len(turns), axis=0), np.tile(turns, (len(own), 1))])
         seeds = mix(rows.seeds[span, None], numbers).ravel()
-        yield design.request(design.pauli, values, shots, seeds, tally)
+        yield design.request(design.pauli, values, shots, seeds, tally, readout)
 
 
 def _count_outcomes(bits: Bits) -> Indices:

@@ -62,7 +62,7 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def integers(node: ast.RangeDefinition | ast.DiscreteSet, scope: Scope) -> range | list[int]:
+def integers(node: Any, scope: Scope) -> range | list[int]:
     """What a loop runs over. A range includes both of its ends."""
     match node:
         case ast.DiscreteSet(values=values):

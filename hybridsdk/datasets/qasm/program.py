@@ -93,10 +93,10 @@ class _Interpreter:
             case ast.Box(body=body) | ast.CompoundStatement(statements=body):
                 return self.block(body, scope.new_child())
             case (
-                ast.QuantumMeasurementStatement(measure=measure)
-                | ast.ClassicalDeclaration(init_expression=ast.QuantumMeasurement() as measure)
+                ast.QuantumMeasurementStatement(measure=ast.QuantumMeasurement(qubit=target))
+                | ast.ClassicalDeclaration(init_expression=ast.QuantumMeasurement(qubit=target))
             ):
-                self._measured.update(listed(self._qubits(measure.qubit, scope)))
+                self._measured.update(listed(self._qubits(target, scope)))
             case _:
                 self._declare(statement, scope)
         return []
@@ -120,8 +120,8 @@ class _Interpreter:
                 | ast.ClassicalDeclaration(init_expression=ast.Expression())
             ):
                 whole = isinstance(statement.type, ast.IntType | ast.UintType)
-                value = (integer if whole else angle)(statement.init_expression, scope)
-                _define(scope.maps[0], statement.identifier.name, value)
+                number = (integer if whole else angle)(statement.init_expression, scope)
+                _define(scope.maps[0], statement.identifier.name, number)
             case ast.Include(filename=filename):
                 if filename != "stdgates.inc":
                     raise ValueError(f"only stdgates.inc can be included, not {filename!r}")

@@ -23,7 +23,7 @@ class Domain:
 
     def __init__(self, circuit: QuantumCircuit, places: Mapping[Parameter, int]) -> None:
         self._inputs = len(places)
-        values = (one for gate in circuit.data if gate.is_parameterized() for one in gate.params)
+        values = (one for gate in circuit.data for one in gate.params)
         angles = dict.fromkeys(filter(is_symbolic, values))
         self._angles = [(str(a), postfix(a, places)) for a in angles if _PARTIAL.search(str(a))]
 

@@ -68,6 +68,7 @@ def normal_form(circuit: QuantumCircuit) -> QuantumCircuit:
     Examples
     --------
     >>> from qiskit import QuantumCircuit
+    >>> from hybridsdk.plugin import normal_form
     >>> inner = QuantumCircuit(2, name="rzz")
     >>> _ = inner.swap(0, 1)
     >>> circuit = QuantumCircuit(2)

@@ -73,3 +73,16 @@ def test_a_device_of_pure_noise_still_gives_numbers(estimator):
     job = KernelJob("zz", rows(4), shots=3, estimator=estimator, seed=0)
     result = noisy_aer(1.0, (0.5, 0.5)).run(job)
     assert np.isfinite([result.matrix, result.standard_error]).all()
+
+
+def test_a_raw_matrix_is_measured_for_equal_rows_too():
+    X, scheduler = [[0.5, 1.0, 2.0], [0.5001, 1.0, 2.0]], noisy_aer(gate=0.05)
+    raw = {"shots": 20_000, "estimator": "overlap", "mitigation": False, "seed": 0}
+    result = scheduler.run(KernelJob("zz", X, **raw))
+    assert result.matrix == pytest.approx(np.full((2, 2), 0.43), abs=0.05)
+    assert np.ptp(result.matrix) < 0.02
+    assert result.standard_error.min() > 0.002
+    assert scheduler.run(KernelJob("zz", X[:1], **raw)).matrix == result.matrix[0, 0]
+    assert scheduler.run(KernelJob("zz", X[1:], X, **raw)).matrix == pytest.approx(
+        result.matrix[1:]
+    )

@@ -5,14 +5,19 @@ import numpy as np
 import pytest
 from qiskit.circuit.library import zz_feature_map
 
-from hybridsdk import HybridError, KernelJob, Scheduler, algorithms
+from hybridsdk import HybridError, KernelJob, Scheduler
+from hybridsdk.algorithms.kernel import estimate_kernel
 from tests.algorithms.kernel.devices import Sampler, grid_target, rows
 from tests.circuits import qiskit_kernel
 
 
+def settled(job, backend):
+    return next(estimate_kernel(job.replace(seed=0), backend.capabilities)).settled or {}
+
+
 def blocks_on(target, features, **options):
     job = KernelJob("zz", rows(2, features), shots=1024, **options)
-    return algorithms.settled(job, Sampler(target=target).capabilities).get("blocks")
+    return settled(job, Sampler(target=target)).get("blocks")
 
 
 @pytest.mark.parametrize("features", [1, 2, 3, 6])
@@ -73,7 +78,7 @@ def test_settled_blocks_outlast_a_recalibration():
     job = KernelJob("zz", rows(3), shots=100, seed=0)
     before = Sampler(target=grid_target(1, 8, 0.005, 0.01))
     after = Sampler(target=grid_target(1, 8, 0.005, 0.01, {(0, 1): 1.0}))
-    choice = algorithms.settled(job, before.capabilities)
-    assert choice != algorithms.settled(job, after.capabilities)
+    choice = settled(job, before)
+    assert choice != settled(job, after)
     Scheduler(gate=after).run(job.replace(**json.loads(json.dumps(choice))))
     assert after.requests[0].blocks == choice["blocks"]
