@@ -40,6 +40,7 @@ from hybridsdk.backends.shortcuts import (
     HHLShortcut,
     KernelShortcut,
     MatrixProductShortcut,
+    PauliShortcut,
     Simulation,
 )
 from hybridsdk.backends.translation import translate
@@ -103,6 +104,7 @@ __all__ = [
     "MatrixProductShortcut",
     "Memo",
     "Minimization",
+    "PauliShortcut",
     "Problem",
     "QaoaShortcut",
     "QuboJob",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridsdk.arrays import Complexes, Floats
+from hybridsdk.arrays import Bits, Complexes, Floats
 from hybridsdk.backends.capabilities import GateCapabilities
 from hybridsdk.backends.requests import GateRequest, Shortcut
 
@@ -192,10 +192,29 @@ class BlochShortcut(GateRequest, Shortcut):
     """
 
     def check(self, answer: Any) -> Floats:
-        vectors = _shaped(answer, (len(self.values), 3 * self.circuit.num_qubits))
-        if not np.abs(vectors).max() < 1 + 1e-6:
-            raise ValueError("its expectations are not all between -1 and 1")
-        return vectors
+        return _expectations(answer, (len(self.values), 3 * self.circuit.num_qubits))
+
+
+@dataclass(frozen=True, eq=False)
+class PauliShortcut(GateRequest, Shortcut):
+    """Asks for the exact expectations of Pauli strings, shaped (rows, strings).
+
+    It is sent only for circuits that are wider than the backend's `exact_qubits`.
+
+    Parameters
+    ----------
+    template : Template
+        A unitary circuit.
+    values : ndarray of shape (rows, parameters)
+        The parameter values of each state.
+    strings : ndarray of shape (strings, qubits)
+        The letter on each qubit, with I, X, Y and Z as 0, 1, 2 and 3.
+    """
+
+    strings: Bits
+
+    def check(self, answer: Any) -> Floats:
+        return _expectations(answer, (len(self.values), len(self.strings)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -242,6 +261,13 @@ def widest_exact(capabilities: GateCapabilities) -> int:
     """The widest feature map whose kernels a backend gives without shots."""
     whole = KernelShortcut in capabilities.shortcuts and BlochShortcut in capabilities.shortcuts
     return capabilities.max_qubits if whole else capabilities.exact_qubits
+
+
+def _expectations(answer: Any, shape: tuple[int, int]) -> Floats:
+    means = _shaped(answer, shape)
+    if not (np.abs(means) < 1 + 1e-6).all():
+        raise ValueError("its expectations are not all between -1 and 1")
+    return means
 
 
 def _shaped(answer: Any, shape: tuple[int, ...]) -> Floats:

@@ -26,6 +26,7 @@ from hybridsdk.backends.shortcuts import (
     HHLShortcut,
     KernelShortcut,
     MatrixProductShortcut,
+    PauliShortcut,
 )
 from hybridsdk.jobs.circuit import CircuitJob
 from hybridsdk.jobs.circuits.normal_form import unitary_form
@@ -38,7 +39,7 @@ from hybridsdk.testing.bench import Bench, require
 from hybridsdk.testing.circuits import Case, mirrored
 from hybridsdk.testing.queue import QueueSuite
 
-_KERNEL_SHORTCUTS = KernelShortcut, BlochShortcut, GradientShortcut
+_KERNEL_SHORTCUTS = KernelShortcut, BlochShortcut, PauliShortcut, GradientShortcut
 _EXACT = 1e-5  # which single precision meets
 _FEW_SHOTS = 128  # enough where each row has one right outcome
 _ROWS = np.array([[0.3, 2.1], [0.35, 2.18], [2.9, 1.0], [3.3, 2.8]])
@@ -377,6 +378,8 @@ def _shortcut_answers(case: Case) -> Iterator[tuple[Shortcut, Floats]]:
     yield KernelShortcut(template, values), exact(values, False)
     yield KernelShortcut(template, values, 1), exact(values, False)[:1, 1:]
     yield BlochShortcut(template, values), exact(values, True)
+    letters = np.kron(np.eye(case.circuit.num_qubits), [[1], [2], [3]]).astype(np.uint8)
+    yield PauliShortcut(template, values, letters), exact(values, True)
     for reduced in (False, True):
         weights = np.random.default_rng(0).normal(size=exact(values, reduced).shape)
         shifts = step * np.eye(values.size).reshape(-1, *values.shape)

@@ -5,12 +5,13 @@ import functools
 import numpy as np
 from qiskit.circuit import Barrier, Delay
 
-from hybridsdk.algorithms.circuit.exact import exact_expectations
+from hybridsdk.algorithms.circuit.exact import exact_expectations, wide_expectations
 from hybridsdk.algorithms.circuit.sampled import measured_bits, measured_expectations
 from hybridsdk.algorithms.kernel.design import Design
 from hybridsdk.algorithms.kernel.placement import Chip
 from hybridsdk.algorithms.protocol import Algorithm
 from hybridsdk.backends.capabilities import GateCapabilities
+from hybridsdk.backends.shortcuts import PauliShortcut
 from hybridsdk.errors import Unsuitable
 from hybridsdk.jobs.circuit import CircuitJob, CircuitResult, binding_of
 from hybridsdk.jobs.circuits.normal_form import assembled, keeping, steps
@@ -25,9 +26,11 @@ def run_circuit(job: CircuitJob, capabilities: GateCapabilities) -> Algorithm[Ci
     if capabilities.target is None or "delay" not in capabilities.target:
         job = job.replace(body=_untimed(job.body))
     values = binding_of(job.body).values(job.values)
-    exact = job.shots is None and job.qubits <= capabilities.exact_qubits
+    narrow = job.qubits <= capabilities.exact_qubits
+    exact = job.shots is None and (narrow or PauliShortcut in capabilities.shortcuts)
     if exact and job.observables is not None:
-        means = yield from exact_expectations(job.template, values, job.observables)
+        expectations = exact_expectations if narrow else wide_expectations
+        means = yield from expectations(job.template, values, job.observables)
         return CircuitResult(expectations=means, standard_error=np.zeros_like(means))
 
     design = _design(job, capabilities)

@@ -8,6 +8,7 @@ import numpy as np
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Complexes, Floats, Indices
 from hybridsdk.backends.requests import StateRequest
+from hybridsdk.backends.shortcuts import PauliShortcut
 from hybridsdk.jit import jit
 from hybridsdk.jobs.circuits.observables import Observables
 from hybridsdk.jobs.template import Template
@@ -29,6 +30,14 @@ def exact_expectations(
         (states,) = yield Batch([requests[number]], () if number else requests[1:])
         means[tile] = _string_means(states, observables) @ observables.weights
     return means
+
+
+def wide_expectations(
+    template: Template, values: Floats, observables: Observables
+) -> Generator[Batch, list[Any], Floats]:
+    """The same from a backend that needs no whole state for them."""
+    means: list[Floats] = yield Batch([PauliShortcut(template, values, observables.strings)])
+    return means[0] @ observables.weights
 
 
 def _string_means(states: Complexes, observables: Observables) -> Floats:

@@ -17,6 +17,7 @@ from hybridsdk.plugin import (
     GradientShortcut,
     HHLShortcut,
     KernelShortcut,
+    PauliShortcut,
     QaoaShortcut,
     SampleRequest,
     Shortcut,
@@ -27,10 +28,11 @@ from hybridsdk.plugin import (
     spans,
     split_measurements,
 )
-from hybridsdk_native.gate.choice import methods_for
+from hybridsdk_native.gate.choice import Task, methods_for
 from hybridsdk_native.gate.tensors.expectations import Expectations
 from hybridsdk_native.gate.tensors.overlaps import Overlaps
 from hybridsdk_native.gate.tensors.sampling import Sampler
+from hybridsdk_native.gate.tensors.strings import Strings
 from hybridsdk_native.hhl import hhl_outcome
 from hybridsdk_native.qaoa import qaoa_shots
 
@@ -58,7 +60,14 @@ class NativeSimulator(GateBackend):
             max_qubits=self.options.max_qubits or _NETWORK_QUBITS,
             exact_qubits=min(self.options.max_qubits or _STATE_QUBITS, _MEMORY_QUBITS),
             ideal=True,
-            shortcuts=(HHLShortcut, QaoaShortcut, KernelShortcut, BlochShortcut, GradientShortcut),
+            shortcuts=(
+                HHLShortcut,
+                QaoaShortcut,
+                KernelShortcut,
+                BlochShortcut,
+                PauliShortcut,
+                GradientShortcut,
+            ),
         )
 
     def simulation(self, request: Any) -> Simulation | None:
@@ -81,6 +90,8 @@ class NativeSimulator(GateBackend):
                 return method.kernel(*request.sides)
             case BlochShortcut():
                 return method.bloch_vectors(request.values)
+            case PauliShortcut():
+                return method.expectations(request.values)
             case GradientShortcut():
                 gradient = method.bloch_gradient if request.reduced else method.kernel_gradient
                 return gradient(request.values, request.weights)
@@ -99,21 +110,23 @@ class NativeSimulator(GateBackend):
 
     def _method(self, request: Any) -> tuple[Any, float]:
         """The cheapest method for a request, and its time."""
-        rows, widest = len(request.values), self.capabilities.exact_qubits
-        if isinstance(request, SampleRequest):
-            # Judged on one row, since a row's shots must not depend on how many come with it.
-            methods = methods_for(_split(request.template)[0])
-            method, seconds = methods.cheapest(Sampler, 1, request.shots, widest, False)
-            return method, rows * seconds
-        methods = methods_for(request.template)
-        if isinstance(request, KernelShortcut):
-            return methods.cheapest(Overlaps, rows, request.pairs, widest, False)
-        if isinstance(request, BlochShortcut):
-            return methods.cheapest(Expectations, rows, 0, widest, False)
-        kind: Any = Expectations if request.reduced else Overlaps
-        pairs = 0 if request.reduced else rows**2 // 2
-        method, seconds = methods.cheapest(kind, rows, pairs, widest, True)
-        return method, _GRADIENT_KERNELS * seconds
+        rows, template, repeats = len(request.values), request.template, 1.0
+        match request:
+            case SampleRequest():
+                # Judged on one row, since a row's shots must not depend on the rows beside it.
+                task, template, repeats = Task(Sampler, 1, request.shots), _split(template)[0], rows
+            case KernelShortcut():
+                task = Task(Overlaps, rows, request.pairs)
+            case BlochShortcut():
+                task = Task(Expectations, rows)
+            case PauliShortcut():
+                task = Task(Strings, rows, strings=tuple(map(bytes, request.strings)))
+            case GradientShortcut(reduced=True):
+                task, repeats = Task(Expectations, rows, adjoint=True), _GRADIENT_KERNELS
+            case _:
+                task, repeats = Task(Overlaps, rows, rows**2 // 2, adjoint=True), _GRADIENT_KERNELS
+        method, seconds = methods_for(template).cheapest(task, self.capabilities.exact_qubits)
+        return method, repeats * seconds
 
 
 @functools.lru_cache(maxsize=32)

@@ -1,7 +1,7 @@
 """Chooses the cheapest exact method for a request, from its circuit's structure and its size."""
 
 import functools
-from typing import TypeVar
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -13,12 +13,25 @@ from hybridsdk_native.gate.tensors.expectations import Expectations
 from hybridsdk_native.gate.tensors.overlaps import Overlaps
 from hybridsdk_native.gate.tensors.phases import with_phases
 from hybridsdk_native.gate.tensors.sampling import Sampler
+from hybridsdk_native.gate.tensors.strings import Strings
 
-Contraction = TypeVar("Contraction", Overlaps, Expectations, Sampler)
+Contraction: TypeAlias = Overlaps | Expectations | Strings | Sampler
 
 _START_SECONDS = 1.5e-4  # what a tensor network takes before its first row
 _NARROW = 6  # up to this many qubits, no network repays working it out
 _MOST_SECONDS = 24 * 3600
+
+
+class Task(NamedTuple):
+    """What decides the cost of a request, beside its circuit."""
+
+    kind: type[Contraction]
+    """The contraction that could answer it."""
+    rows: int
+    pairs: int = 0
+    """How many overlaps it needs or, for a `Sampler`, how many shots a row."""
+    adjoint: bool = False
+    strings: tuple[bytes, ...] = ()
 
 
 class Methods:
@@ -26,35 +39,26 @@ class Methods:
 
     def __init__(self, circuit: QuantumCircuit) -> None:
         self._circuit = Unrolled(circuit)
-        self._contractions: dict[type, object] = {}
 
     @functools.cached_property
     def states(self) -> StateVectors:
         return StateVectors(self._circuit)
 
-    def cheapest(
-        self, kind: type[Contraction], rows: int, pairs: int, state_qubits: int, adjoint: bool
-    ) -> tuple[StateVectors | Contraction, float]:
-        """State vectors or a contraction of this kind, with its time on one core.
-
-        `pairs` counts the overlaps, or for a `Sampler` the shots of a row.
-        """
-        dense = np.inf
-        if self._circuit.qubits <= state_qubits:
-            dense = self.states.seconds(rows, 0 if kind is Sampler else pairs)
-        if dense < _START_SECONDS or self._circuit.qubits <= min(_NARROW, state_qubits):
-            return self.states, dense
-        if kind not in self._contractions:
-            self._contractions[kind] = kind.of(self._circuit)
-        contraction = self._contractions[kind]
-        if not isinstance(contraction, kind):
-            problem = "its tensors would be too large"
-        elif not contraction.fits(adjoint):
+    def cheapest(self, task: Task, state_qubits: int) -> tuple[StateVectors | Contraction, float]:
+        """State vectors or the task's contraction, with its time on one core."""
+        qubits, dense = self._circuit.qubits, np.inf
+        if qubits <= state_qubits and task.kind is not Strings:
+            dense = self.states.seconds(task.rows, task.pairs if task.kind is Overlaps else 0)
+            if dense < _START_SECONDS or qubits <= _NARROW:
+                return self.states, dense
+        contraction = _contraction(task.kind, self._circuit, *task.strings)
+        if contraction is None or not contraction.fits(task.adjoint):
             problem = "its tensors would take too much memory"
-        elif (seconds := _START_SECONDS + contraction.seconds(rows, pairs)) > _MOST_SECONDS:
+        else:
+            seconds = _START_SECONDS + contraction.seconds(task.rows, task.pairs)
+            if seconds < min(dense, _MOST_SECONDS):
+                return contraction, seconds
             problem = f"it would take about {seconds / 3600:,.0f} hours for these rows"
-        elif seconds < dense:
-            return contraction, seconds
         if dense < np.inf:
             return self.states, dense
         raise Unsuitable(self._refusal(state_qubits, problem))
@@ -70,7 +74,7 @@ class Methods:
         cut = int(crossings.argmax())
         return (
             f"the circuit is too wide for state vectors ({qubits} qubits, of at most "
-            f"{state_qubits}; {state_size(qubits)}), and too entangled for matrix product states "
+            f"{state_qubits}), and too entangled for matrix product states "
             f"or light cones: {crossings[cut]:,} entangling gates cross between qubits {cut} and "
             f"{cut + 1}, and {problem}. Use fewer layers or fewer qubits, or entangle only "
             "neighbours, as entanglement='linear' does"
@@ -82,6 +86,6 @@ def methods_for(template: Template) -> Methods:
     return Methods(template.circuit)
 
 
-def state_size(qubits: int) -> str:
-    size = f"{2.0 ** (qubits - 26):.3g}" if qubits < 1000 else f"2**{qubits - 26}"
-    return f"one would take {size} GiB"
+@functools.lru_cache(maxsize=64)
+def _contraction(kind: type[Contraction], circuit: Unrolled, *strings: bytes) -> Contraction | None:
+    return kind.of(circuit, *strings)

@@ -16,6 +16,7 @@ from hybridsdk_native.gate.tensors.expectations import Expectations
 from hybridsdk_native.gate.tensors.ordering import ALONG_A_LINE, IN_ANY_ORDER
 from hybridsdk_native.gate.tensors.overlaps import Overlaps
 from hybridsdk_native.gate.tensors.sampling import Sampler
+from hybridsdk_native.gate.tensors.strings import Strings
 from tests.circuits import qiskit_kernel, random_feature_circuit
 
 
@@ -96,6 +97,20 @@ def test_bloch_vectors_match_statevector(circuit):
     ]
     for method in (Expectations.of(unrolled), StateVectors(unrolled)):
         np.testing.assert_allclose(method.bloch_vectors(X), expected, rtol=0, atol=1e-12)
+
+
+@each_circuit
+def test_pauli_strings_match_statevector(circuit):
+    X, rng = values_for(circuit, 2), np.random.default_rng(0)
+    shape = 6, circuit.num_qubits
+    strings = rng.integers(1, 4, shape) * (rng.random(shape) < np.linspace(0, 1, 6)[:, None])
+    paulis = [Pauli("".join("IXYZ"[letter] for letter in string[::-1])) for string in strings]
+    expected = [
+        [Statevector(circuit.assign_parameters(row)).expectation_value(one) for one in paulis]
+        for row in X
+    ]
+    found = Strings.of(Unrolled(circuit), *map(bytes, strings.astype(np.uint8))).expectations(X)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
 
 
 @each_circuit

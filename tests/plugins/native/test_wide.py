@@ -10,6 +10,7 @@ from qiskit.circuit.library import efficient_su2, zz_feature_map
 from qiskit.quantum_info import Pauli, Statevector
 
 from hybridsdk import (
+    CircuitJob,
     HybridError,
     KernelJob,
     PauliMap,
@@ -109,6 +110,17 @@ def test_shots_of_a_wide_map_scatter_about_its_exact_values():
     strays = (sampled.expectations - exact.expectations) / sampled.standard_error
     assert sampled.backend == "native"
     assert 0.7 < strays.std() < 1.2
+
+
+def test_observables_of_a_wide_circuit_are_exact():
+    circuit = QuantumCircuit(70)
+    circuit.ry(ParameterVector("a", 1)[0], 0)
+    circuit.cx(range(69), range(1, 70))
+    observables = ["I" * 69 + "Z", "Z" + "I" * 68 + "Z", "X" * 70, "YY" + "X" * 68, "I" * 70]
+    result = Scheduler().run(CircuitJob(circuit, [[0.7]], observables=observables))
+    expected = [[np.cos(0.7), 1, np.sin(0.7), -np.sin(0.7), 1]]
+    np.testing.assert_allclose(result.expectations, expected, rtol=0, atol=1e-12)
+    assert (result.shots, result.usage.notes) == (None, ("light cones",))
 
 
 def test_wide_shots_keep_their_correlations_their_clbits_and_their_seeds():

@@ -10,10 +10,8 @@ from hybridsdk_native.gate.gates import Unrolled
 from hybridsdk_native.gate.tensors import rows
 from hybridsdk_native.gate.tensors.graph import Graph, Node, differentiate
 from hybridsdk_native.gate.tensors.network import Factor, Leaf, Network
-from hybridsdk_native.gate.tensors.ordering import Order, best_order
-from hybridsdk_native.gate.tensors.phases import with_phases
-from hybridsdk_native.gate.tensors.rows import RowTensors, Turns, by_row, by_vector
-from hybridsdk_native.vectors import WIDE_LANES as LANES
+from hybridsdk_native.gate.tensors.ordering import LIGHT_CONES, Order, best_order
+from hybridsdk_native.gate.tensors.rows import RowTensors, Turns, by_vector
 
 # X, Y and Z are the real parts of these sums over a density matrix whose low bit is the bra's.
 _PAULIS = np.array([[0, 0, 2, 0], [0, 0, -2j, 0], [1, 0, 0, -1]])
@@ -31,13 +29,13 @@ class Expectations(ABC):
     @staticmethod
     def of(circuit: Unrolled) -> "Expectations | None":
         """The cheaper kind, or None if the circuit is too entangled for both."""
-        network = Network(with_phases(circuit.gates, circuit.qubits), circuit.qubits)
+        network = Network.of(circuit)
         ends = [(~variable, variable) for variable in network.final]
         order = best_order(network, network.factors, range(len(network.owners)), ends)
         whole = None if order is None else _Environments(circuit, network, order)
         cones, work = [], 0
         for qubit, kept in enumerate(ends):
-            factors, doubled = network.cone(qubit)
+            factors, doubled = network.cone([qubit])
             order = best_order(network, factors, doubled, kept=kept)
             if order is None or (whole is not None and work + order.work > whole.work):
                 return whole
@@ -50,31 +48,26 @@ class Expectations(ABC):
         return not adjoint or self.work // 2 <= rows.MOST_ENTRIES
 
     def seconds(self, count: int, pairs: int) -> float:
-        gates = len(self._network.factors) * rows.GATE_SECONDS
-        return max(count, LANES) * (gates + 2 * self.work * rows.PRODUCT_SECONDS)
+        return rows.row_seconds(count, len(self._network.factors), self.work)
 
     def bloch_vectors(self, values: Floats) -> Floats:
-        graph, densities = self._contraction
         vectors = np.empty((len(values), 3 * self._network.qubits))
-        for span in spans(len(values), densities.tile):
-            turns = Turns(graph, self._circuit.angles, values[span])
-            entries = by_row(densities.evaluate(turns), span.stop - span.start)
-            vectors[span] = (entries.reshape(-1, 4) @ _PAULIS.T).real.reshape(len(entries), -1)
+        for tile, entries in self._tensors.entries(self._circuit.angles, values):
+            vectors[tile] = (entries.reshape(-1, 4) @ _PAULIS.T).real.reshape(len(entries), -1)
         return vectors
 
     def bloch_gradient(self, values: Floats, weights: Floats) -> Floats:
-        graph, densities = self._contraction
-        gradient = np.empty(values.shape)
-        for span in spans(len(values), densities.tile):
-            turns = Turns(graph, self._circuit.angles, values[span])
-            seeds = (weights[span].reshape(-1, 3) @ _PAULIS).reshape(span.stop - span.start, -1)
-            gradient[span] = turns.pull_back(densities.pull_back(turns, by_vector(seeds)))
+        densities, gradient = self._tensors, np.empty(values.shape)
+        for tile in spans(len(values), densities.tile):
+            turns = Turns(densities.graph, self._circuit.angles, values[tile])
+            seeds = (weights[tile].reshape(-1, 3) @ _PAULIS).reshape(tile.stop - tile.start, -1)
+            gradient[tile] = turns.pull_back(densities.pull_back(turns, by_vector(seeds)))
         return gradient
 
     @functools.cached_property
-    def _contraction(self) -> tuple[Graph, RowTensors]:
+    def _tensors(self) -> RowTensors:
         graph = Graph()
-        return graph, RowTensors(graph, self._densities(graph))
+        return RowTensors(graph, self._densities(graph))
 
     @abstractmethod
     def _densities(self, graph: Graph) -> list[Node]: ...
@@ -87,7 +80,7 @@ class _LightCones(Expectations):
     its leaves out first is the closed form: a product with one factor for each neighbour.
     """
 
-    name = "light cones"
+    name = LIGHT_CONES
 
     def __init__(
         self, circuit: Unrolled, network: Network, cones: list[tuple[list[Factor], set[int], Order]]

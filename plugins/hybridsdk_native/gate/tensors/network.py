@@ -14,8 +14,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from hybridsdk.plugin import Angle, Complexes
-from hybridsdk_native.gate.gates import Cnot, Dense, Turn
-from hybridsdk_native.gate.tensors.phases import Operation, Phase
+from hybridsdk_native.gate.gates import Cnot, Dense, Turn, Unrolled
+from hybridsdk_native.gate.tensors.phases import Operation, Phase, with_phases
 
 NO_ANGLE: Angle = (0, 0.0)
 _HADAMARD = np.array([[1, 1], [1, -1]], dtype=complex) / np.sqrt(2)
@@ -69,14 +69,18 @@ class Network:
             self._add(operation)
         self.final = [self._variable(qubit) for qubit in range(qubits)]
 
-    def cone(self, qubit: int) -> tuple[list[Factor], set[int]]:
-        """The factors that a qubit's own state depends on, and where its bra and ket differ.
+    @classmethod
+    def of(cls, circuit: Unrolled) -> "Network":
+        return cls(with_phases(circuit.gates, circuit.qubits), circuit.qubits)
+
+    def cone(self, qubits: Iterable[int]) -> tuple[list[Factor], set[int]]:
+        """The factors that some qubits' own state depends on, and where its bra and ket differ.
 
         Every other factor cancels with its conjugate.
         """
-        doubled = {self.final[qubit]}
+        doubled = {self.final[qubit] for qubit in qubits}
         factors: dict[Factor, None] = {}
-        waiting = list(self._users[self.final[qubit]])
+        waiting = [factor for end in sorted(doubled) for factor in self._users[end]]
         while waiting:
             factor = waiting.pop()
             if factor in factors:

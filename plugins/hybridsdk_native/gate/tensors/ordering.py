@@ -10,6 +10,7 @@ from hybridsdk_native.gate.tensors.network import Factor, Network
 MAX_WIDTH = 16
 """The most variables that a tensor may have. One such takes 32 MiB for a vector of rows."""
 ALONG_A_LINE, IN_ANY_ORDER = "matrix product states", "a tensor network"
+LIGHT_CONES = "light cones"
 _STEP_WORK = 8  # what starting a step costs, in products
 _NARROW = 3  # an order this narrow leaves little for another to gain
 

@@ -1,7 +1,7 @@
 """The tensors that depend on one row alone, computed for `LANES` rows at a time."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -50,6 +50,7 @@ class RowTensors:
 
     def __init__(self, graph: Graph, nodes: Sequence[Node]) -> None:
         self._steps, self._turns, self._nodes = graph.steps, list(graph.angles.values()), nodes
+        self.graph = graph
         self._forward = Tape(self._steps, self._turns, nodes)
         row_bytes = 8 * self._forward.width // LANES + 48 * len(self._turns)
         self.tile = max(TILE_BYTES // row_bytes // LANES, 1) * LANES
@@ -58,6 +59,12 @@ class RowTensors:
     def evaluate(self, turns: Turns) -> Floats:
         """The nodes' entries, with a row for each vector of rows."""
         return _run(self._forward, turns.vectors, np.empty((len(turns.vectors), 0)))
+
+    def entries(self, angles: AngleTable, values: Floats) -> Iterator[tuple[slice, Complexes]]:
+        """Each tile of rows, with a row of the nodes' entries for each of its rows."""
+        for tile in spans(len(values), self.tile):
+            vectors = self.evaluate(Turns(self.graph, angles, values[tile]))
+            yield tile, by_row(vectors, tile.stop - tile.start)
 
     def pull_back(self, turns: Turns, derivatives: Floats) -> Floats:
         """The gradient by `turns.vectors`, from that by what `evaluate` gives."""
@@ -68,6 +75,11 @@ class RowTensors:
         seeds = {node: Node(node.size) for node in self._nodes}
         steps, derivatives = differentiate(self._steps, seeds, self._turns)
         return Tape([*self._steps, *steps], self._turns, derivatives, second=list(seeds.values()))
+
+
+def row_seconds(rows: int, gates: int, work: int) -> float:
+    """The time of a contraction of each row with itself, in which no side is shared."""
+    return max(rows, LANES) * (gates * GATE_SECONDS + 2 * work * PRODUCT_SECONDS)
 
 
 def by_row(vectors: Floats, rows: int) -> Complexes:

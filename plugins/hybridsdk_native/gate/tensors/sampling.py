@@ -12,8 +12,7 @@ from hybridsdk_native.gate.tensors import rows
 from hybridsdk_native.gate.tensors.graph import Graph
 from hybridsdk_native.gate.tensors.network import Factor, Leaf, Network
 from hybridsdk_native.gate.tensors.ordering import ALONG_A_LINE
-from hybridsdk_native.gate.tensors.phases import with_phases
-from hybridsdk_native.gate.tensors.rows import RowTensors, Turns, by_row
+from hybridsdk_native.gate.tensors.rows import RowTensors
 from hybridsdk_native.gate.tensors.tape import flat_indices
 
 MAX_BOND_BITS = 8
@@ -50,7 +49,7 @@ class Sampler:
     @classmethod
     def of(cls, circuit: Unrolled) -> "Sampler | None":
         """None if the circuit is too entangled."""
-        network = Network(with_phases(circuit.gates, circuit.qubits), circuit.qubits)
+        network = Network.of(circuit)
         lines = filter(None, (_sites(network, line) for line in network.lines))
         samplers = [cls(circuit, network, sites) for sites in lines]
         return min(samplers, key=lambda sampler: sampler.work, default=None)
@@ -64,7 +63,7 @@ class Sampler:
 
     def sample(self, values: Floats, shots: int, seeds: Seeds) -> Bits:
         """Bits shaped (rows, shots, qubits)."""
-        graph, tensors, layouts = self._contraction
+        tensors, layouts = self._contraction
         bits = np.empty((len(values), shots, len(self._sites)), dtype=np.uint8)
         together = _AMPLITUDES // max(layout.shape[2] for layout in layouts)
 
@@ -78,16 +77,14 @@ class Sampler:
 
         places = np.argsort([site.qubit for site in self._sites])
         size = max(min(together // shots, rows.TILE_BYTES // (64 * self.work)), 1)
-        for tile in spans(len(values), tensors.tile):
-            turns = Turns(graph, self._circuit.angles, values[tile])
-            entries = by_row(tensors.evaluate(turns), tile.stop - tile.start)
+        for tile, entries in tensors.entries(self._circuit.angles, values):
             thread_map(
                 functools.partial(draw, entries, seeds[tile], bits[tile]), spans(len(entries), size)
             )
         return bits
 
     @functools.cached_property
-    def _contraction(self) -> tuple[Graph, RowTensors, list[_Layout]]:
+    def _contraction(self) -> tuple[RowTensors, list[_Layout]]:
         graph, nodes, layouts, start = Graph(), [], [], 0
         for qubit, factors, left, right in self._sites:
             bit = self._network.final[qubit]
@@ -100,7 +97,7 @@ class Sampler:
             shape = 2 ** len(left), 2, 2 ** len(right)
             layouts.append(_Layout(start + flat_indices(kept, outer), targets, shape))
             start += nodes[-1].size
-        return graph, RowTensors(graph, nodes), layouts
+        return RowTensors(graph, nodes), layouts
 
 
 def _sites(network: Network, line: list[int]) -> list[_Site] | None:
