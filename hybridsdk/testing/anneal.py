@@ -11,7 +11,8 @@ from scipy import sparse
 from hybridsdk.arrays import Bits, Floats
 from hybridsdk.backends.capabilities import AnnealCapabilities
 from hybridsdk.backends.interfaces import AnnealBackend
-from hybridsdk.backends.requests import QuboRequest
+from hybridsdk.backends.requests import QuboRequest, SearchRequest
+from hybridsdk.backends.search import clock
 from hybridsdk.jobs.qubo import QuboJob
 from hybridsdk.testing.bench import Bench, require
 from hybridsdk.testing.queue import QueueSuite
@@ -97,6 +98,20 @@ class AnnealSuite(QueueSuite):
         matrix = 2 * size * _fields(pattern) + coupled * (1 - np.eye(size)) / 4
         right = (_best(matrix, _reads(bench, matrix)) == pattern).sum()
         require(right > 0.8 * size, f"of {size} easy variables, its best read has {right} right")
+
+    def test_search(self, bench: Bench) -> None:
+        if not bench.backend.capabilities.searches or bench.backend.billing.priced:
+            pytest.skip("only a free backend that declares searches=True is sent a search")
+        _require_room(bench, len(_PATTERN))
+        matrix, least = QuboJob(_fields(_PATTERN)).matrix, -int(_PATTERN.sum())
+        began = clock()
+        request = SearchRequest(matrix, 3, 0, time_limit=10, target=least + 5, offset=5)
+        best = _best(matrix, bench.send(request).bits)
+        require(np.array_equal(best, _PATTERN), "a search ended short of its target and its time")
+        require(clock() - began < 10, "a search ran on past its target, which counts the offset")
+        request = SearchRequest(matrix, 1, 0, sweeps=1, initial=_PATTERN.astype(np.uint8))
+        best = _best(matrix, bench.send(request).bits)
+        require(np.array_equal(best, _PATTERN), "a search ended worse than its initial state")
 
     def test_qubo_job(self, bench: Bench) -> None:
         labels: list[Any] = ["b", ("a", 1), 7, "a"]

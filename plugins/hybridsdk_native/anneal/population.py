@@ -61,5 +61,7 @@ def cool(
             if search.reaches_target(energies.min()):
                 return
             ranks, share = np.argsort(energies, kind="stable"), math.ceil(len(bits) / _REPLACED)
-            bits[ranks[-share:]], selected = bits[ranks[:share]], done
+            for best, worst in zip(ranks[:share], ranks[-share:], strict=True):
+                bits[worst] = bits[best]
+            selected = done
         search.report()

@@ -33,6 +33,12 @@ class Schedule:
         temperatures = [self.hot ** (1 - end) * self.cold**end for end in ends]
         return np.asarray(np.interp(shares, ends, temperatures))
 
+    def trimmed(self) -> "Schedule":
+        """The same without its hottest and coldest sweeps, in which a search gains little."""
+        one_scale = _legs(self.hot, self.cold) == 1
+        cold = max(self.cold, self.hot / 8) if one_scale else self.cold
+        return Schedule(max(0.85 * self.hot, cold), cold, self.sweeps)
+
     def stages(self, longest: int) -> Iterator[Floats]:
         """Every sweep's temperature, in runs of at most `longest`."""
         for done in range(0, self.sweeps, longest):

@@ -15,7 +15,7 @@ from hybridsdk_native.anneal.compound import plan_compound_moves
 from hybridsdk_native.anneal.population import cool
 from hybridsdk_native.anneal.recombination import Recombiner
 from hybridsdk_native.anneal.route import Route
-from hybridsdk_native.anneal.schedule import Schedule, probe
+from hybridsdk_native.anneal.schedule import probe
 from hybridsdk_native.anneal.sparse import Rows
 
 _PROBES = 8  # quenched reads that tell what kind of problem this is
@@ -57,14 +57,15 @@ class _Rounds:
         self._winners = list(zip(search.energies, search.bits, strict=True))
         bits = route.random_bits(_PROBES, random)
         costs, schedule = probe(route, bits, sweeps)
-        # A penalised problem is annealed twice, and it is the second anneal that grows.
-        self._anneals: list[tuple[Route, Schedule]] = [(route, schedule)]
         minima, energies = _ranked(route, bits, _PROBES)
+        # A penalised problem is annealed twice, and it is the second anneal that grows.
+        self._anneals = [(route, schedule.trimmed())]
         if second := plan_compound_moves(route, costs, minima, schedule.sweeps):
             self._anneals.append(second)
         self.population = self._anneals[-1][0].population
         # Selection makes reads alike, so it is left out where recombining them gains much.
-        gain = -self._recombiner.improve(minima[0], minima[1:], 2, search.seconds_left / 10)
+        seconds = search.seconds_left / 10
+        gain = -self._recombiner.improve(minima[0], minima[1:], patience=2, seconds=seconds)
         self._select = gain <= (energies[-2] - energies[1]) / 2
 
     def lengthen(self, factor: int) -> None:

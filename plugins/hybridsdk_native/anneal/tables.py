@@ -41,17 +41,19 @@ def common_unit(rows: Rows) -> float:
             if columns[k] != i:
                 term *= 2
                 largest = max(largest, term)
+            if term == unit or term == 2 * unit:  # as nearly all are in a cut
+                continue
             # This is Euclid's algorithm, with a remainder of mere rounding taken as none.
             rounding = _ROUNDING * max(term, unit)
-            while term > rounding and term != unit:
+            while term > rounding:
                 unit, term = term, abs(unit - term * np.rint(unit / term))
             if largest > (_LARGEST_WEIGHT + 0.5) * unit:
                 return 0.0
-    squares = 0.0
+    squares, per_unit = 0.0, 2 / unit
     for i in range(size):
         reach = 0.0
         for k in range(starts[i], starts[i + 1]):
-            multiple = 2 * abs(entries[k]) / unit
+            multiple = abs(entries[k]) * per_unit
             reach += multiple
             if columns[k] != i:
                 squares += multiple**2
