@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hybridsdk.arrays import Bits, Floats, positive_number, whole_number
-from hybridsdk.jobs.base import Job, Result
+from hybridsdk.jobs.base import Job, Kind, Result
 from hybridsdk.jobs.classical import SvmDual
 
 MAX_BITS = 8
@@ -44,7 +44,7 @@ class AnnealedDualJob(Job[AnnealedDualResult]):
     `hybridsdk.Anneal` describes the options.
     """
 
-    kind = "anneal"
+    kind: Kind = "anneal"
     task = "annealed dual"
 
     problems: tuple[SvmDual, ...]
@@ -82,3 +82,10 @@ class AnnealedDualJob(Job[AnnealedDualResult]):
             sweeps=whole_number("sweeps", sweeps),
             keep_qubos=keep_qubos,
         )
+
+
+class QaoaDualJob(AnnealedDualJob):
+    """The same rounds, each sampled by QAOA on a gate backend."""
+
+    kind = "gate"
+    task = "dual by QAOA"

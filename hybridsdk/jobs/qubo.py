@@ -1,7 +1,7 @@
 """The job of minimising a QUBO or a constrained model."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -88,12 +88,6 @@ class QuboJob(Job[QuboResult]):
     decompose: bool | None = None
     spin: bool = False
 
-    def __new__(cls, Q: Any = None, *args: Any, **options: Any) -> Self:
-        # Algorithms are registered by a job's type, and a constrained model has its own.
-        job_type: Any = ConstrainedJob if is_constrained(Q) else cls
-        job: Self = super().__new__(job_type)
-        return job
-
     def __init__(
         self,
         Q: Any,
@@ -107,6 +101,9 @@ class QuboJob(Job[QuboResult]):
         sweeps: int | None = None,
         seed: int | None = None,
     ) -> None:
+        if is_constrained(Q):
+            # Algorithms are registered by a job's type, and a constrained model has its own.
+            object.__setattr__(self, "__class__", ConstrainedJob)
         super().__init__(
             seed,
             reads=reads if reads is None else whole_number("reads", reads),

@@ -51,6 +51,10 @@ class QuboResult(Result):
         Whether Ctrl-C ended the search, so that the reads are the best until then.
     note : str
         How the answer was reached, where the backend did only a part of the work.
+    spin : bool
+        Whether the model was a binary quadratic model over spins.
+    model : ConstrainedModel or None
+        The constrained model, if the job had one, by which `samples` are decoded.
 
     Examples
     --------

@@ -21,6 +21,8 @@ SECTIONS = (
     "gradients",
     "sampled",
     "qubo",
+    "constrained",
+    "qaoa",
     "search",
     "hhl",
     "training",

@@ -11,8 +11,11 @@ from hybridsdk.algorithms.constrained.local_search import LocalSearch
 from hybridsdk.algorithms.constrained.penalties import Penalties
 from hybridsdk.algorithms.constrained.reduction import quadratic_model
 from hybridsdk.algorithms.protocol import Algorithm, Batch
-from hybridsdk.backends.capabilities import Capabilities
+from hybridsdk.algorithms.qubo.sampling import result_of
+from hybridsdk.backends.capabilities import AnnealCapabilities, Capabilities
+from hybridsdk.backends.requests import Reads
 from hybridsdk.backends.search import clock
+from hybridsdk.errors import Unsuitable
 from hybridsdk.jobs.constrained import BinaryExpansion, Integers
 from hybridsdk.jobs.qubo import ConstrainedJob, QuboJob
 from hybridsdk.jobs.qubo_matrix import QuboMatrix
@@ -22,6 +25,7 @@ from hybridsdk.seeds import derive_seed
 _MAX_ROUNDS = 60  # on a backend that charges, or in a search with no time limit or target
 _PATIENCE = 20  # the rounds without a gain that end a search with no time limit or target
 _TARGET_SECONDS = 60.0  # how long a target is looked for, if there is no time limit
+_DECOMPOSED_ROUNDS = 20
 _WINDOW = 63  # how far apart the values of an integer may be in one round
 _STARTS = 16  # the most reads that a round improves, and the number of crosses that it adds
 _MUTATIONS = 8
@@ -31,7 +35,19 @@ _progress = logging.getLogger("hybridsdk.progress")
 
 
 def solve_constrained(job: ConstrainedJob, capabilities: Capabilities) -> Algorithm[QuboResult]:
-    """Minimise a constrained model with any backend that samples QUBOs."""
+    """Minimise a constrained model with any backend that samples its QUBOs whole."""
+    return _solve(job.replace(decompose=False), capabilities)
+
+
+def solve_in_parts(job: ConstrainedJob, capabilities: AnnealCapabilities) -> Algorithm[QuboResult]:
+    """Minimise a model that no listed annealer took whole, by decomposing each round's QUBO."""
+    limits = capabilities.max_variables, capabilities.max_dense_variables
+    if job.decompose is False or limits == (None, None):
+        raise Unsuitable()
+    return (yield from _solve(job, capabilities))
+
+
+def _solve(job: ConstrainedJob, capabilities: Capabilities) -> Algorithm[QuboResult]:
     if not job.shape[0]:
         return warned(job.result(np.zeros((1, 0), dtype=np.uint8)))
     rounds = _Rounds(job, capabilities.billing.priced)
@@ -119,17 +135,21 @@ class _Rounds:
         raw = "None of the backend's own reads was feasible"
         if self._lowest_read < math.inf:
             raw = f"The backend's own best feasible read had the energy {self._lowest_read:.10g}"
-        note = f"{self._count} rounds, with a classical local search after each. {raw}."
+        rounds = "1 round" if self._count == 1 else f"{self._count} rounds"
+        note = f"The answer comes from {rounds} and a classical local search. {raw}."
         bits = self._model.expansion.bits(self._kept)
-        return self._job.result(bits, interrupted=self.interrupted, note=note)
+        return result_of(self._job, Reads(bits, interrupted=self.interrupted), note=note)
 
     def _qubo_job(self, matrix: QuboMatrix) -> QuboJob:
         job = self._job
         assert job.seed is not None
         seed = derive_seed(job.seed, self._count)
+        # A decomposition runs long, so it gets only a share of the time.
+        timed = job.time_limit if job.decompose is not False and not self.counted else None
         return QuboJob(
             matrix,
             job.method,
+            time_limit=timed and timed / _DECOMPOSED_ROUNDS,
             decompose=job.decompose,
             reads=job.reads,
             sweeps=job.sweeps,
