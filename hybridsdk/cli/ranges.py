@@ -55,10 +55,10 @@ def _in_other_units(values: Floats, trained: Floats) -> bool:
     """Whether the values are of another size as a whole. A few wild ones do not count."""
     least, low, median, high, greatest = trained
     usual = max(abs(low), abs(high)) or max(abs(least), abs(greatest))
-    typical, size = np.quantile(np.abs(values), [0.5, 0.95], method="nearest")
+    size = np.quantile(np.abs(values), 0.95, method="nearest")
     outside = float(np.mean((values < least) | (values > greatest))) >= _LEAST_OUTSIDE
     if size >= _FACTOR * usual:
-        return bool(typical > usual and outside)
+        return outside and bool(np.median(np.abs(values[values != 0])) > usual)
     # Small values within the training range may be a fair selection, such as children's ages.
     # Dividing by ten would have given them fractions.
     if not outside and (np.ptp(values) == 0 or (values % 1 == 0).all()):

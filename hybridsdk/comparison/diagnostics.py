@@ -51,17 +51,17 @@ class Diagnostics:
             (
                 "Geometric difference",
                 f"{self.geometric_difference:.1f}",
-                f"Well under {root:.0f}, an RBF kernel can learn whatever this one can.",
+                f"If it is well under {root:.0f}, an RBF kernel can learn as much.",
             ),
             (
                 "Effective dimension",
                 f"{self.effective_dimension:.1f}",
-                f"Near {self.rows}, all rows look unlike and the model can only memorise.",
+                f"If it is near {self.rows}, the model can only memorise.",
             ),
             (
                 "Variance of the entries",
                 f"{self.concentration:.2g}",
-                "Telling rows apart takes at least its inverse in shots.",
+                "Telling rows apart takes at least one over this in shots.",
             ),
         ]
 

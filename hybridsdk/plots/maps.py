@@ -16,7 +16,7 @@ from sklearn.base import is_classifier
 from hybridsdk.arrays import Floats
 from hybridsdk.comparison import diagnostics
 from hybridsdk.encoding.projection import principal_axes
-from hybridsdk.encoding.scaling import standardising
+from hybridsdk.encoding.scaling import Scaling, standardising
 from hybridsdk.plots import common
 from hybridsdk.threads import spans
 
@@ -38,7 +38,8 @@ def classification_map(
     """Draw the predicted class, or number, at each point, under up to 400 rows of each set.
 
     With more than two features, the map is the plane through their mean along their first two
-    principal components. Rows are projected onto it, so one may be predicted unlike its backdrop.
+    principal components, after any weights that the model trained. Rows are projected onto it, so
+    one may be predicted unlike its backdrop.
 
     Parameters
     ----------
@@ -74,7 +75,7 @@ def classification_map(
     if X_test is not None and y_test is not None:
         sets["^"] = common.checked(model, X_test, y_test)
     names = getattr(model, "feature_names_in_", None) if feature_names is None else feature_names
-    plane = _Plane.through(sets["o"][0], names)
+    plane = _Plane.through(sets["o"][0], names, model.scaling_)
     shown = {}
     for marker, (rows, targets) in sets.items():
         chosen = diagnostics.sample(model, targets, _POINTS)
@@ -102,33 +103,40 @@ class _Plane:
     origin: Floats
     spread: Floats
     directions: Floats
+    """Takes standardised rows onto the plane."""
+    lifts: Floats
+    """Takes a point of the plane back to the standardised row that is typical of it."""
     labels: list[str]
 
     @classmethod
-    def through(cls, X: Floats, names: Sequence[str] | None) -> "_Plane":
+    def through(cls, X: Floats, names: Sequence[str] | None, learned: Scaling) -> "_Plane":
         width = X.shape[1]
         if names is not None and len(names) != width:
             raise ValueError(f"there are {len(names)} feature names for {width} features")
         if width <= 2:
             names = [f"feature {i + 1}" for i in range(width)] if names is None else names
-            return cls(
-                np.zeros(width), np.ones(width), np.eye(width), [*map(common.literal, names)]
-            )
+            same = np.eye(width)
+            return cls(np.zeros(width), np.ones(width), same, same, [*map(common.literal, names)])
         X = X[:: 1 + len(X) // 5000]
         scaling = standardising(X)
         assert scaling.mean is not None and scaling.spread is not None  # noqa: PT018
-        standard = scaling(X)
-        axes = principal_axes(standard, 2)
-        directions = axes / np.linalg.norm(axes, axis=0)
-        shares = (standard @ directions).var(axis=0) / (standard.var(axis=0).sum() or 1)
-        labels = [f"principal component {i + 1} ({shares[i]:.0%} of variance)" for i in range(2)]
-        return cls(scaling.mean, scaling.spread, directions, labels)
+        standard, weights, kind = scaling(X), np.eye(width), "principal"
+        if learned.trained and learned.components is not None and learned.components.shape[1] > 1:
+            weights, kind = learned.components, "trained"
+        seen = standard @ weights
+        axes = principal_axes(seen, 2)
+        directions = weights @ (axes / np.linalg.norm(axes, axis=0))
+        points = standard @ directions
+        shares = points.var(axis=0) / (seen.var(axis=0).sum() or 1)
+        labels = [f"{kind} component {i + 1} ({shares[i]:.0%} of variance)" for i in range(2)]
+        lifts = np.linalg.lstsq(points, standard)[0].astype(float)
+        return cls(scaling.mean, scaling.spread, directions, lifts, labels)
 
     def project(self, X: Floats) -> Floats:
         return (X - self.origin) / self.spread @ self.directions
 
     def lift(self, points: Floats) -> Floats:
-        return self.origin + points @ self.directions.T * self.spread
+        return self.origin + points @ self.lifts * self.spread
 
 
 _Shown = dict[str, tuple[Floats, NDArray[Any]]]

@@ -7,7 +7,7 @@ from qiskit.circuit.library import zz_feature_map
 from sklearn import metrics
 from sklearn.exceptions import NotFittedError
 
-from hybridsdk import HybridSVC, HybridSVR, QuantumKernel, Scheduler, datasets, plots
+from hybridsdk import HybridSVC, HybridSVR, QuantumKernel, Scheduler, Tuning, datasets, plots
 from hybridsdk.plugin import Billing
 from tests.scheduler.toys import Sampler, exact_kernel
 
@@ -37,6 +37,16 @@ def test_the_map_shows_each_row_on_its_predicted_class(ax, columns):
     # Projected rows lie off the plane, so a few may be on another colour.
     assert agree[clear].mean() >= (0.9 if len(columns) > 2 else 1)
     assert ("principal component" in ax.get_xlabel()) == (len(columns) > 2)
+
+
+def test_the_map_of_a_trained_projection_shows_what_the_model_sees(ax):
+    X = np.random.default_rng(0).normal(size=(200, 10))
+    y = X[:, 0] * X[:, 1] > 0
+    tune = Tuning(reductions=["projection"], max_qubits=2)
+    model = HybridSVC("rbf", "classical", tune=tune, random_state=0).fit(X, y)
+    points = plots.classification_map(model, X, y, ax=ax).collections[-1].get_offsets()
+    assert np.mean(region_at(ax, points) == y) > 0.85
+    assert "trained component" in ax.get_xlabel()
 
 
 def test_a_regressors_map_and_errors(ax):

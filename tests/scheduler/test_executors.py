@@ -103,6 +103,11 @@ def test_classes_and_tuning_candidates(client, method):
     assert len(stream.data) >= 7 + 3  # scalings, and pairs of classes
 
 
+def test_equal_items_are_separate_calls_on_a_clients_own_executor(client):
+    scheduler = Scheduler(executor=client.get_executor())
+    assert len(set(scheduler.map(os.urandom, [8] * 6))) == 6
+
+
 def threads(_):
     return {
         thread_count(),
