@@ -21,6 +21,8 @@ class Submission:
     estimate: Stage
     accept: Callable[[Any, float], None]
     """Takes the answer and the time at which it was measured. Answers may come in any order."""
+    lender: Any = None
+    """The journal's entry for an earlier submission that holds these rows, if there is one."""
 
 
 Deliver: TypeAlias = Callable[[Submission, Any, Receipt | None], None]

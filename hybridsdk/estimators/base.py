@@ -33,6 +33,7 @@ from hybridsdk.kernels.classical import PrecomputedKernel
 from hybridsdk.kernels.quantum import QuantumKernel
 from hybridsdk.progress import showing_progress
 from hybridsdk.scheduler.scheduler import Scheduler
+from hybridsdk.scheduler.search import Searchable
 from hybridsdk.seeds import derive_seed
 
 _AS_FLOATS: dict[str, Any] = {"dtype": np.float64, "order": "C", "accept_sparse": "csr"}
@@ -58,7 +59,7 @@ class TrainingData:
         return restrict(splits, self.kept)
 
 
-class KernelEstimator(BaseEstimator, ABC):  # type: ignore[misc]
+class KernelEstimator(Searchable, BaseEstimator, ABC):  # type: ignore[misc]
     """An estimator whose outputs are sums of a tuned kernel over some of its training rows.
 
     A subclass has the parameters below, and supplies `_learner` and `_adopt`.
@@ -99,7 +100,9 @@ class KernelEstimator(BaseEstimator, ABC):  # type: ignore[misc]
         data, scheduler = self._training_data(X, y, sample_weight, groups), self._scheduler()
         with (
             showing_progress("Preparing the data"),
-            scheduler.resumable(lambda: (type(self), self.get_params(deep=False), data)) as run,
+            scheduler.resumable(
+                lambda: (type(self), self.get_params(deep=False), data), self._search(fitting=True)
+            ) as run,
         ):
             seed = run.remember("seed", lambda: self._seed(scheduler))
             outcome = self._fitting(data, scheduler, seed).run(run)
@@ -322,7 +325,9 @@ class KernelEstimator(BaseEstimator, ABC):  # type: ignore[misc]
             if isinstance(kernel, QuantumKernel):
                 scheduler = kernel.scheduler or Scheduler.default()
                 run = stack.enter_context(
-                    scheduler.resumable(lambda: (kernel, self.anchors_, rows))
+                    scheduler.resumable(
+                        lambda: (kernel, self.anchors_, rows), self._search(fitting=False)
+                    )
                 )
                 run.reserve(lambda: self.plan_prediction(X))
             answers = []

@@ -14,6 +14,7 @@ from hybridsdk.backends.queue import Memo
 from hybridsdk.jobs.base import Kind, Receipt
 from hybridsdk.jobs.usage import Stage
 from hybridsdk.journal.fingerprint import RoundedFingerprint
+from hybridsdk.journal.waiting import tell
 
 State = Literal["sending", "queued", "ready", "done", "failed", "cancelled"]
 
@@ -43,6 +44,8 @@ class Entry:
     request: RoundedFingerprint = field(default=RoundedFingerprint("", []), repr=False)
     seeds: Seeds = field(default_factory=lambda: np.empty(0, np.uint64), repr=False)
     """Those of a sampled request's rows, which say what rows went together."""
+    circuit: str = ""
+    """What a job that wants some of those rows finds it by."""
 
     circuits: int = 0
     executions: int = 0
@@ -81,3 +84,14 @@ def listed(entries: Sequence[Entry]) -> str:
     ids = ", ".join(entry.label for entry in entries[:5]) + (", ..." if entries[5:] else "")
     backends = " and ".join(dict.fromkeys(entry.backend for entry in entries))
     return f"{len(entries)} job{'s' if entries[1:] else ''} on {backends} ({ids})"
+
+
+def announce_replay(entries: Sequence[Entry]) -> None:
+    if entries:
+        age = time.time() - min(entry.finished or entry.submitted for entry in entries)
+        units = (("days", 86400), ("hours", 3600), ("minutes", 60))
+        unit, length = next((one for one in units if age >= 2 * one[1]), ("seconds", 1))
+        tell(
+            f"replaying {listed(entries)} from an earlier try, {age / length:.0f} {unit} ago; "
+            "Scheduler(fresh=True) or --fresh measures anew"
+        )

@@ -14,7 +14,7 @@ from filelock import BaseFileLock
 from hybridsdk.errors import BudgetExceeded, HybridError
 from hybridsdk.journal import program
 from hybridsdk.journal.budget import Payer
-from hybridsdk.journal.entries import Entry, listed
+from hybridsdk.journal.entries import Entry, announce_replay, listed
 from hybridsdk.journal.fingerprint import RoundedFingerprint
 from hybridsdk.journal.tables import Tables
 from hybridsdk.journal.waiting import pauses, tell
@@ -99,7 +99,7 @@ def holding(payer: Payer, key: str, shared_seed: int, repeatable: bool) -> Itera
     ledger, lock = _take(payer, key, shared_seed, repeatable)
     finished = False
     try:
-        _announce_replay(ledger.entries)
+        announce_replay([entry for entry in ledger.entries if entry.usable])
         yield ledger
         wait(ledger.futures)
         if pending := [entry for entry in ledger.entries if entry.pending]:
@@ -183,21 +183,6 @@ def _sleep(seconds: float, stopping: threading.Event) -> None:
         if time.monotonic() >= end:
             return
     raise HybridError("the run that this job belongs to was broken off")
-
-
-def _announce_replay(entries: list[Entry]) -> None:
-    if usable := [entry for entry in entries if entry.usable]:
-        age = time.time() - min(entry.finished or entry.submitted for entry in usable)
-        tell(
-            f"replaying {listed(usable)} from an earlier try, {_duration(age)} ago; "
-            "Scheduler(fresh=True) or --fresh measures anew"
-        )
-
-
-def _duration(seconds: float) -> str:
-    units = (("days", 86400), ("hours", 3600), ("minutes", 60))
-    name, length = next((unit for unit in units if seconds >= 2 * unit[1]), ("seconds", 1))
-    return f"{seconds / length:.0f} {name}"
 
 
 def _say_what_is_left(ledger: Ledger, error: BaseException) -> None:

@@ -137,6 +137,12 @@ class Remote:
             self.end(entry, status)
         return status
 
+    def is_alive(self, entry: Entry) -> bool:
+        """Whether an earlier try's submission reached the queue, and has not failed since."""
+        if self._backend.queue is None or (entry.job_id is None and not self.locate(entry)):
+            return False
+        return self.status(entry).state not in ("failed", "cancelled")
+
     def wait(self, requests: Mapping[Entry, Request]) -> Iterator[tuple[Entry, Any]]:
         """Poll until some of these jobs end, and give their answers."""
         self._progress = progress = self._progress or waiting.Progress(self._backend.name)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from hybridsdk.errors import BudgetExceeded, HybridError
 from hybridsdk.jobs.usage import Usage
@@ -50,6 +50,13 @@ class Run:
         """
 
 
+class Search(NamedTuple):
+    """A run's part in a search. Once the budget refuses any part, later fits spend nothing."""
+
+    name: str
+    fitting: bool
+
+
 @dataclass(frozen=True)
 class Step(Run):
     """A place in a journalled run. The paths of the steps within it begin with its own."""
@@ -58,8 +65,7 @@ class Step(Run):
     path: str = ""
     payers: Mapping[str, Payer] = field(default_factory=dict)
     """Who pays each provider."""
-    search: str | None = None
-    """The search or cross-validation that this is part of."""
+    search: Search | None = None
     _counts: dict[str, Iterator[int]] = field(default_factory=dict, init=False)
 
     @property
@@ -109,14 +115,14 @@ class Step(Run):
             self.ledger.errors.append(type(error))
             if isinstance(error, BudgetExceeded) and self.search is not None:
                 with self.ledger.journal.transaction() as db:
-                    db.refuse_search(self.search)
+                    db.refuse_search(self.search.name)
             raise
 
     def _require_leave_to_spend(self, db: Tables, payer: Payer, provider: str) -> None:
-        if self.search is not None and db.is_refused(self.search):
+        if self.search is not None and self.search.fitting and db.is_refused(self.search.name):
             raise BudgetExceeded(
-                "the budget refused an earlier fit or prediction of this search, so the rest of it "
-                "spends nothing. Run it again with a larger budget or a new estimator"
+                "the budget refused an earlier fit or prediction of this search, so later fits "
+                "spend nothing. Run it again with a larger budget or a new estimator"
             )
         stranded = [one for one in db.stranded_entries() if provider_of(one.backend) == provider]
         if stranded and not payer.fresh:

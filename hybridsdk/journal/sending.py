@@ -6,9 +6,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
+from typing import Any, cast
 
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.backends.queue import Status
@@ -19,6 +17,7 @@ from hybridsdk.jobs.usage import Stage
 from hybridsdk.journal.budget import Payer
 from hybridsdk.journal.entries import Entry, listed
 from hybridsdk.journal.fingerprint import request_fingerprint
+from hybridsdk.journal.loans import Loans
 from hybridsdk.journal.remote import Remote
 from hybridsdk.journal.runs import Step
 
@@ -30,12 +29,15 @@ _LATE_CHARGE_SECONDS = 24 * 3600
 class JournalledSender:
     """Sends what a job's run does not already hold, and waits for all of it together."""
 
-    def __init__(self, backend: Backend, route: str, payer: Payer, step: Step) -> None:
+    def __init__(self, backend: Backend, route: str, payer: Payer, step: Step, seed: int) -> None:
         self._backend, self._route, self._payer = backend, route, payer
         self._step, self._ledger, self._journal = step, step.ledger, payer.journal
         self._remote = Remote(backend, payer.timeout, payer.journal.save, step.ledger.sleep)
         self._entries: list[Entry] = []
         self._inherited: set[Entry] = set()
+        self._borrowed: list[Entry] = []
+        reader = Remote(backend, payer.timeout, sleep=step.ledger.sleep)
+        self._loans = Loans(payer, reader, (route, backend.name, seed))
 
     def read_late_charges(self) -> None:
         """Before the budget is checked, learn what earlier jobs really cost."""
@@ -45,11 +47,23 @@ class JournalledSender:
 
     @property
     def used(self) -> list[Stage]:
-        return [self._used(entry) for entry in self._entries if entry.state == "done"]
+        """What each answered submission used. A lender has paid for the rows that it lends."""
+        done = [entry for entry in self._entries if entry.state == "done"]
+        return [
+            *(
+                self._noted(entry, entry.used) if entry in self._inherited else entry.used
+                for entry in done
+            ),
+            *(self._noted(entry, Stage(entry.task, entry.backend)) for entry in self._borrowed),
+        ]
 
     def sent_before(self) -> list[Entry]:
         """What an earlier try of the run sent to this backend, and no request has yet claimed."""
         return [entry for entry in self._ledger.unclaimed() if entry.route == self._route]
+
+    def lenders(self, request: SampleRequest, max_age: float) -> list[Entry]:
+        own = {entry.tag for entry in self._entries}
+        return [entry for entry in self._loans.lenders(request, max_age) if entry.tag not in own]
 
     def match(self, request: Request) -> Entry | None:
         if not self.sent_before():
@@ -57,6 +71,22 @@ class JournalledSender:
         return self._ledger.match(self._route, self._step.path, request_fingerprint(request))
 
     def send(self, submissions: Iterator[Submission], deliver: Deliver) -> None:
+        borrowing: list[Submission] = []
+
+        def own() -> Iterator[Submission]:
+            for submission in submissions:
+                if submission.lender is None:
+                    yield submission
+                else:
+                    borrowing.append(submission)
+
+        self._send(own(), deliver)
+        for submission in borrowing:
+            lender, request = submission.lender, cast("SampleRequest", submission.compiled)
+            deliver(submission, self._loans.collect(lender, request), lender.receipt)
+            self._borrowed.append(lender)
+
+    def _send(self, submissions: Iterator[Submission], deliver: Deliver) -> None:
         waiting: dict[Entry, Submission] = {}
         while True:
             room, sent = MAX_QUEUED - len(waiting), len(self._entries)
@@ -103,7 +133,7 @@ class JournalledSender:
             if earlier.state == "done":
                 with self._journal.transaction() as db:
                     return earlier, db.answer(earlier)
-            if queued and self._is_alive(earlier):
+            if queued and self._remote.is_alive(earlier):
                 return earlier, None
             if earlier.pending:
                 self._remote.end(earlier, Status("failed", "no answer came"), free=queued)
@@ -118,13 +148,14 @@ class JournalledSender:
             task=estimate.task,
             route=self._route,
             request=identity,
-            seeds=request.seeds if isinstance(request, SampleRequest) else np.empty(0, np.uint64),
             circuits=estimate.circuits,
             executions=int(estimate.executions),
             qpu_seconds=estimate.qpu_seconds,
             cost=estimate.cost,
             estimated=queued,
         )
+        if isinstance(rows := submission.request, SampleRequest):
+            entry.seeds, entry.circuit = rows.seeds, self._loans.circuit(rows)
         with self._journal.transaction() as db:
             if estimate.metered:
                 self._payer.charge(db, entry)
@@ -139,12 +170,6 @@ class JournalledSender:
     def _take(self, entry: Entry) -> None:
         self._entries.append(entry)
         self._ledger.taken.add(entry)
-
-    def _is_alive(self, entry: Entry) -> bool:
-        """Whether an earlier try's submission reached the queue, and has not failed since."""
-        if entry.job_id is None and not self._remote.locate(entry):
-            return False
-        return self._remote.status(entry).state not in ("failed", "cancelled")
 
     def _time_cap(self, estimate: Stage) -> float | None:
         if not estimate.metered:
@@ -162,8 +187,7 @@ class JournalledSender:
         self._remote.end(entry, Status("done"), answer)
         return answer
 
-    def _used(self, entry: Entry) -> Stage:
-        if entry not in self._inherited:
-            return entry.used
+    @staticmethod
+    def _noted(entry: Entry, used: Stage) -> Stage:
         label = f"{entry.label}, finished {entry.receipt.finished:%Y-%m-%d %H:%M %Z}"
-        return replace(entry.used, replayed=(label,))
+        return replace(used, replayed=(label,))

@@ -37,7 +37,7 @@ CREATE TABLE IF NOT EXISTS programs (id TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, owner TEXT NOT NULL,
     seed INTEGER NOT NULL, started REAL NOT NULL, finished REAL, program TEXT NOT NULL DEFAULT '',
-    offered INTEGER NOT NULL DEFAULT 0, shared_seed INTEGER);
+    offered INTEGER NOT NULL DEFAULT 0, shared_seed INTEGER, borrower TEXT);
 CREATE TABLE IF NOT EXISTS memories (
     {_OF_RUN}, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (run, name));
 CREATE TABLE IF NOT EXISTS submissions (
@@ -46,7 +46,7 @@ CREATE TABLE IF NOT EXISTS submissions (
     cost REAL NOT NULL, submitted REAL NOT NULL, state TEXT NOT NULL, job_id TEXT, finished REAL,
     detail TEXT NOT NULL, request TEXT NOT NULL, memo TEXT NOT NULL, seeds BLOB NOT NULL,
     route TEXT NOT NULL DEFAULT '', circuits INTEGER NOT NULL DEFAULT 0,
-    estimated INTEGER NOT NULL DEFAULT 0);
+    estimated INTEGER NOT NULL DEFAULT 0, circuit TEXT NOT NULL DEFAULT '');
 CREATE TABLE IF NOT EXISTS answers (
     tag TEXT PRIMARY KEY REFERENCES submissions ON DELETE CASCADE, arrays BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS measured_rows (
@@ -63,7 +63,9 @@ CREATE TABLE IF NOT EXISTS refused_searches (search TEXT PRIMARY KEY);
 CREATE INDEX open_runs ON runs (key) WHERE {_OPEN};
 CREATE INDEX runs_by_owner ON runs (owner);
 CREATE INDEX runs_by_program ON runs (program);
+CREATE INDEX runs_by_borrower ON runs (borrower);
 CREATE INDEX submissions_by_run ON submissions (run);
+CREATE INDEX submissions_by_circuit ON submissions (circuit);
 CREATE INDEX pending_submissions ON submissions (tag) WHERE {_PENDING};
 CREATE INDEX estimated_submissions ON submissions (route, finished) WHERE estimated;
 CREATE INDEX rows_by_run ON measured_rows (run);
@@ -79,11 +81,13 @@ ALTER TABLE runs RENAME budget TO owner;
 ALTER TABLE runs ADD program TEXT NOT NULL DEFAULT '';
 ALTER TABLE runs ADD offered INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD shared_seed INTEGER;
+ALTER TABLE runs ADD borrower TEXT;
 UPDATE runs SET key = 'format 1';
 ALTER TABLE submissions RENAME sketch TO request;
 ALTER TABLE submissions ADD route TEXT NOT NULL DEFAULT '';
 ALTER TABLE submissions ADD circuits INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE submissions ADD estimated INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE submissions ADD circuit TEXT NOT NULL DEFAULT '';
 ALTER TABLE charges RENAME TO old_charges;
 {_SCHEMA};
 INSERT INTO charges SELECT tag, budget, provider, 'qpu_seconds', qpu_seconds FROM old_charges;
@@ -134,11 +138,12 @@ class Tables:
         self._run(sql, program, owner)
 
     def end_program(self, program: str, cleanly: bool) -> None:
-        """A clean end withdraws the program's offers, unless a run of it was left unfinished."""
+        """After a clean end that leaves no run unfinished, the next program measures afresh."""
         if not cleanly:
             self.offer(program=program)
         elif not self._value("SELECT 1 FROM runs WHERE program = ? AND finished IS NULL", program):
             self._run("UPDATE runs SET offered = 0 WHERE program = ?", program)
+            self._run("UPDATE runs SET borrower = 'none' WHERE borrower = ?", program)
         self._run("UPDATE runs SET program = '' WHERE program = ?", program)
         self._run("DELETE FROM programs WHERE id = ?", program)
 
@@ -221,6 +226,22 @@ class Tables:
         """The latest jobs to end on a backend, of those whose charge is still an estimate."""
         where = "WHERE estimated AND route = ? AND finished > ? ORDER BY finished DESC LIMIT 20"
         return self._entries(where, route, since)
+
+    def lenders(self, circuit: str, owner: str, program: str) -> list[tuple[Entry, str]]:
+        """A circuit's submissions in open runs, with their owners.
+
+        What a program has finished, it does not lend to itself, and a run lends no more once a
+        borrower has ended cleanly.
+        """
+        sql = f"""SELECT tag, owner FROM submissions CROSS JOIN runs ON run = id
+            WHERE circuit = ? AND {_USABLE} AND submitted > ?
+            AND (runs.finished IS NULL OR offered AND program != ?)
+            AND (owner = ? OR borrower IS NOT 'none') ORDER BY submitted"""
+        rows = self._run(sql, circuit, time.time() - OFFER_SECONDS, program, owner).fetchall()
+        return [(self._entries("WHERE tag = ?", tag)[0], whose) for tag, whose in rows]
+
+    def lend(self, run: int, program: str) -> None:
+        self._run("UPDATE runs SET borrower = ? WHERE id = ?", program, run)
 
     def stranded_entries(self) -> list[Entry]:
         """The paid work in the runs that were unfinished when the journal had format 1."""

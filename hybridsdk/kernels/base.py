@@ -73,9 +73,9 @@ class Kernel(BaseEstimator, kernels.Kernel):  # type: ignore[misc]
             raise ValueError("eval_gradient needs Y to be None")
         # SVC passes the training rows twice, and their matrix should be symmetric and positive.
         if Y is not None and not np.array_equal(X, Y):
-            return self._matrix(X, Y)
+            return self._called(X, Y)
         if not eval_gradient and self not in _searched:
-            return self._matrix(X, None)
+            return self._called(X, None)
         key = fingerprint((self, X), lambda part: id(part) if isinstance(part, Scheduler) else part)
         earlier = _searched.pop(self, None)
         matrix = earlier[1] if earlier is not None and earlier[0] == key else self._matrix(X, None)
@@ -280,6 +280,10 @@ class Kernel(BaseEstimator, kernels.Kernel):  # type: ignore[misc]
         other = copy.copy(self)
         other.__dict__.update(parameters)
         return other
+
+    def _called(self, X: Floats, Y: Floats | None) -> Floats:
+        """The matrix for a caller from outside, such as scikit-learn's `SVC`."""
+        return self._matrix(X, Y)
 
     def _matrix(self, X: Floats, Y: Floats | None) -> Floats:
         return self.between(self.describe(X), None if Y is None else self.describe(Y))

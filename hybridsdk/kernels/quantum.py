@@ -25,9 +25,10 @@ from hybridsdk.journal.budget import provider_of
 from hybridsdk.kernels.base import Descriptions, Kernel
 from hybridsdk.kernels.forecast import ForecastKernel
 from hybridsdk.scheduler.scheduler import Scheduler
+from hybridsdk.scheduler.search import Searchable
 
 
-class QuantumKernel(Kernel):
+class QuantumKernel(Searchable, Kernel):
     """The fidelity kernel `|<state(x)|state(y)>|^2`, as a callable `k(X, Y=None)`.
 
     It serves hybridsdk's estimators and scikit-learn's kernel methods, a whole matrix at a time.
@@ -312,6 +313,12 @@ class QuantumKernel(Kernel):
             )
         except HybridError:  # one cannot be reached, which is for the scheduler to deal with
             return False
+
+    def _called(self, X: Floats, Y: Floats | None) -> Floats:
+        if (search := self._search(fitting=Y is None)) is None:
+            return self._matrix(X, Y)
+        with self._scheduler.resumable(lambda: (self, X, Y), search):
+            return self._matrix(X, Y)
 
     def _matrix(self, X: Floats, Y: Floats | None) -> Floats:
         return self._scheduler.run(self._kernel_job(X, Y, self.estimator)).matrix

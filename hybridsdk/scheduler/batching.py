@@ -1,6 +1,7 @@
 """Splits requests into submissions that fit a backend, and puts their answers together again."""
 
 import functools
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,21 +19,24 @@ from hybridsdk.backends.requests import (
     StateRequest,
 )
 from hybridsdk.backends.submissions import Submission, price
+from hybridsdk.jobs.usage import Stage
 from hybridsdk.journal.entries import Entry
 from hybridsdk.journal.fingerprint import request_fingerprint
 from hybridsdk.scheduler.routing import Device
 from hybridsdk.scheduler.samples import Cache, Samples
+from hybridsdk.scheduler.sending import Sender
 from hybridsdk.seeds import derive_seed, mix
 from hybridsdk.threads import spans
 
 _MAX_BITS = 2**25  # This bounds the answer to one submission, at a byte for each bit.
+_DRIFT_SECONDS = 6 * 3600  # A borrowed row is corrected by its borrower's calibration.
 _LEAST_ROWS = 64  # Fewer are not worth a submission that is made only to share the work.
 
 
 class Splitter:
     """Splits the requests of one batch, into at least `pieces` submissions if there are many rows.
 
-    Rows that were `sent_before` in one submission stay together, so that it can be replayed.
+    Rows that the `sender` has sent before in one submission stay together, so that it is replayed.
     """
 
     def __init__(
@@ -41,11 +45,12 @@ class Splitter:
         device: Device,
         limits: Any,
         cache: Cache | None,
-        sent_before: Sequence[Entry],
+        sender: Sender,
         pieces: int,
     ) -> None:
         self._task, self._device, self._limits, self._cache = task, device, limits, cache
-        self._sent_before, self._pieces = [one for one in sent_before if len(one.seeds)], pieces
+        self._sender, self._pieces = sender, pieces
+        self._sent_before = [entry for entry in sender.sent_before() if len(entry.seeds)]
         self._answers: list[Callable[[], Any]] = []
         self._calibrations: dict[SampleRequest, Samples] = {}
         self._calibrated: set[Samples] = set()
@@ -136,9 +141,24 @@ class Splitter:
             whole = replace(request, shots=part.stop - part.start, seeds=seeds, calibration=None)
             groups = self._sent_together(whole)
             rest = np.setdiff1d(missing, np.concatenate(groups)) if groups else missing
+            # A seed that was drawn has no lenders, and nor has a calibration.
+            for lender in self._lenders(request, whole, rest) if samples.is_cached else ():
+                rows = rest[np.isin(seeds[rest], lender.seeds)]
+                if len(rows):
+                    rest, accept = (
+                        np.setdiff1d(rest, rows),
+                        functools.partial(samples.add, rows, part),
+                    )
+                    loan = self._submission(_rows_of(whole, rows), accept)
+                    yield replace(loan, estimate=Stage(self._task, lender.backend), lender=lender)
             for rows in (*groups, *(rest[span] for span in spans(len(rest), size))):
                 accept = functools.partial(samples.add, rows, part)
                 yield self._submission(_rows_of(whole, rows), accept)
+
+    def _lenders(self, request: SampleRequest, part: SampleRequest, rows: Indices) -> list[Entry]:
+        ages = request.max_age, request.calibration and _DRIFT_SECONDS
+        max_age = min((age for age in ages if age is not None), default=math.inf)
+        return self._sender.lenders(_rows_of(part, rows), max_age) if len(rows) else []
 
     def _sent_together(self, request: SampleRequest) -> list[Indices]:
         """The groups of a request's rows that an earlier try submitted."""

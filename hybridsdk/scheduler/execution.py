@@ -33,8 +33,8 @@ from hybridsdk.scheduler.cost import metering, record
 from hybridsdk.scheduler.failover import Failover, usual_device
 from hybridsdk.scheduler.routing import Device, Route, Routes, offline_routes
 from hybridsdk.scheduler.samples import Cache
-from hybridsdk.scheduler.sending import DirectSender
-from hybridsdk.scheduler.workers import queue_together, remote_map
+from hybridsdk.scheduler.sending import DirectSender, Sender
+from hybridsdk.scheduler.workers import Item, queue_together, remote_map
 from hybridsdk.seeds import derive_seed, fresh_seed
 from hybridsdk.threads import serial_blas, thread_map
 
@@ -144,9 +144,9 @@ class _Attempt:
             in_journal = payer and route.journalled and JournalledRows(payer, route.key, step)
             self._cache = in_journal or device.rows
         self._job, self._seed = job, cast("int", job.seed)
-        self._sender: DirectSender | JournalledSender
+        self._sender: Sender
         if route.journalled and payer and step:
-            self._sender = JournalledSender(self._backend, route.key, payer, step)
+            self._sender = JournalledSender(self._backend, route.key, payer, step, self._seed)
         else:
             threads = getattr(self._capabilities, "reads_a_task", None) is not None
             self._sender = DirectSender(self._backend, runner.executor, threads)
@@ -175,13 +175,15 @@ class _Attempt:
         batch, splitter = next(algorithm, Batch()), self._splitter()
         algorithm.close()
         stages, paid = [self._own_share(batch.drawn, batch.note)], []
-        for submission in splitter.split(itertools.chain(batch.requests, batch.later)):
-            stages.append(submission.estimate)
-            if (entry := self._sender.match(submission.request)) is not None:
-                paid.append(entry)
+        for request, times in _repeats(itertools.chain(batch.requests, batch.later)):
+            for submission in splitter.split([request]):
+                stages.append(_repeated(submission.estimate, times))
+                if (entry := self._sender.match(submission.request)) is not None:
+                    paid.append(entry)
         for jobs, offline in ((batch.jobs, batch.offline), (batch.later_jobs, False)):
-            for job, repeats in itertools.groupby(jobs):
-                stages += self._runner_for(job, offline).plan(job).stages * len(list(repeats))
+            for job, times in _repeats(jobs):
+                plan = self._runner_for(job, offline).plan(job)
+                stages += [_repeated(stage, times) for stage in plan.stages]
         return _Quote(Usage() + Usage(tuple(stages)), paid, splitter.uncached, batch.settled)
 
     def _turn(self) -> AbstractContextManager[None]:
@@ -300,8 +302,8 @@ class _Attempt:
 
     def _splitter(self) -> Splitter:
         spread = self._runner.executor is not None and not self._device.route.journalled
-        sent, pieces = self._sender.sent_before(), _PIECES if spread else 1
-        return Splitter(self._job.task, self._device, self._capabilities, self._cache, sent, pieces)
+        parts = self._device, self._capabilities, self._cache, self._sender
+        return Splitter(self._job.task, *parts, pieces=_PIECES if spread else 1)
 
     def _own_share(self, drawn: int, note: str) -> Stage:
         metered = bool(self._capabilities.billing.metered)
@@ -341,6 +343,18 @@ def _connect(device: Device, payer: Payer | None) -> Any:
                 f"it and nothing was sent: {billing.missing_price}"
             )
         return replace(capabilities, billing=billing) if billing.priced else capabilities
+
+
+def _repeats(items: Iterable[Item]) -> Iterator[tuple[Item, int]]:
+    """Each item with the number of times that it comes in a row, so that it is priced once."""
+    for _, same in itertools.groupby(items, id):
+        repeats = list(same)
+        yield repeats[0], len(repeats)
+
+
+def _repeated(stage: Stage, times: int) -> Stage:
+    figures = "submissions", "circuits", "executions", "qpu_seconds", "cost"
+    return replace(stage, **{name: times * getattr(stage, name) for name in figures})
 
 
 def _run_part(backend: Backend, job: Job[AnyResult]) -> AnyResult:

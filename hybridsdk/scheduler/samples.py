@@ -47,6 +47,10 @@ class Samples:
         self._shots_left = np.full(rows, request.shots)
         self._unfinished = np.ones(rows, dtype=bool)
 
+    @property
+    def is_cached(self) -> bool:
+        return self._cache is not None
+
     def missing(self, max_age: float | None) -> Indices:
         """Take the rows that are cached and not too old, and return the others."""
         if self._cache and (known := self._cache.get(self.circuit, self._seeds)):

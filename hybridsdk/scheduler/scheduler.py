@@ -20,7 +20,7 @@ from hybridsdk.journal import program
 from hybridsdk.journal.budget import Payer, provider_of
 from hybridsdk.journal.fingerprint import fingerprint
 from hybridsdk.journal.ledger import holding
-from hybridsdk.journal.runs import Run, Step, current_step, entered
+from hybridsdk.journal.runs import Run, Search, Step, current_step, entered
 from hybridsdk.journal.store import Journal
 from hybridsdk.scheduler import config
 from hybridsdk.scheduler.candidates import require_known_options, require_known_providers
@@ -241,7 +241,7 @@ class Scheduler:
         return Runner(self._routes, None, self._payer(), step).plan(job)
 
     @contextmanager
-    def resumable(self, key: Callable[[], object], search: str | None = None) -> Iterator[Run]:
+    def resumable(self, key: Callable[[], object], search: Search | None = None) -> Iterator[Run]:
         """Treat the jobs in the body of a `with` statement as one run, which resumes as a whole.
 
         Parameters
@@ -249,8 +249,8 @@ class Scheduler:
         key : callable
             Gives the inputs that identify the run: plain values, arrays, circuits, functions, jobs,
             estimators and containers of them.
-        search : str, optional
-            A name that several runs share. Once the budget refuses one, the rest spend nothing.
+        search : Search, optional
+            For estimators: the search or cross-validation that this run is part of.
 
         Yields
         ------
@@ -406,7 +406,7 @@ class Scheduler:
         self,
         key: str,
         handles: Sequence["Scheduler"],
-        search: str | None = None,
+        search: Search | None = None,
         repeatable: bool = False,
     ) -> Iterator[Step]:
         """A step within the current one, or else the first of a run."""
@@ -422,7 +422,7 @@ class Scheduler:
                 # The rest of a resumed search then asks for the rows that its first try measured.
                 handles[0].shared_seed = ledger.shared_seed
             if search is not None:
-                step = replace(step, search=f"{payer.owner}/{search}")
+                step = replace(step, search=search._replace(name=f"{payer.owner}/{search.name}"))
             with entered(step), step.watched():
                 yield step
 

@@ -11,6 +11,7 @@ from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest
 from hybridsdk.backends.submissions import Deliver, Submission, answer_of
 from hybridsdk.jobs.usage import Stage
 from hybridsdk.journal.entries import Entry
+from hybridsdk.journal.sending import JournalledSender
 from hybridsdk.scheduler.workers import remote_map
 from hybridsdk.threads import thread_map
 
@@ -23,6 +24,9 @@ class DirectSender:
         self.used: list[Stage] = []
 
     def sent_before(self) -> list[Entry]:
+        return []
+
+    def lenders(self, request: SampleRequest, max_age: float) -> list[Entry]:
         return []
 
     def match(self, request: Request) -> Entry | None:
@@ -54,3 +58,6 @@ class DirectSender:
         if self._executor is None:
             return thread_map(answer, list(requests))
         return remote_map(self._executor, answer, requests)
+
+
+Sender = DirectSender | JournalledSender

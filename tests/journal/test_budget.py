@@ -1,8 +1,10 @@
 import contextlib
+import math
 import os
 import pickle
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import EntryPoint
 from pathlib import Path
 
 import numpy as np
@@ -175,3 +177,71 @@ def test_run_all_is_refused_whole(service):
     with pytest.raises(BudgetExceeded, match="take 6 QPU"):
         Scheduler(gate=service.gate(), max_qpu_seconds=5).run_all([kernel_job(), kernel_job()])
     assert service.jobs == []
+
+
+@pytest.mark.parametrize("source", ["default", "variable", "file"])
+def test_a_budget_that_is_no_argument_bounds_the_whole_program(service, monkeypatch, source):
+    allowed = 60 if source == "default" else 10
+    if source == "variable":
+        monkeypatch.setenv("HYBRIDSDK_MAX_QPU_SECONDS", "10")
+    elif source == "file":
+        Path("hybridsdk.toml").write_text("max_qpu_seconds = 10")
+    service.set("charge", allowed / 2)
+    for data in range(2):
+        Scheduler(gate=service.gate()).run(kernel_job(2, data=data))
+    with pytest.raises(BudgetExceeded, match=f"allows {allowed} for the whole program"):
+        Scheduler(gate=service.gate(), max_cost=1000).run(kernel_job(2, data=2))
+    assert Scheduler(gate=service.gate(), max_qpu_seconds=1).run(kernel_job(2, data=3))
+
+
+def test_prices_imply_a_budget_unless_they_are_a_rehearsals():
+    prices = {"price_per_circuit": 0.3, "price_per_execution": 0.01}
+    with pytest.raises(BudgetExceeded, match="cost 12 on sampler"):
+        Scheduler(gate=Sampler(billing=Billing(**prices))).run(kernel_job())
+    usage = (
+        Scheduler(gate=Sampler(billing=Billing(metered=False, **prices))).run(kernel_job()).usage
+    )
+    assert (usage.cost, usage.circuits) == (12, 15)
+
+
+def test_a_price_that_is_not_known_is_refused_with_what_to_set():
+    gate = Sampler(billing=Billing(missing_price="set the option price"))
+    for ask in (Scheduler(gate, max_cost=0).run, Scheduler(gate).plan):
+        with pytest.raises(BudgetExceeded, match=r"sampler bills by use.*set the option price"):
+            ask(kernel_job())
+    assert gate.calls == []
+
+
+class Ion(Sampler):
+    def __init__(self):
+        super().__init__("", Billing(price_per_execution=0.005))
+
+
+def test_an_instance_answers_to_its_plugins_name(monkeypatch):
+    installed = [EntryPoint("ion", f"{__name__}:Ion", "hybridsdk.gate")]
+    monkeypatch.setattr("hybridsdk.backends.discovery.entry_points", lambda group: installed)
+    with pytest.raises(BudgetExceeded, match=r"cost 3\.75 on ion, and max_cost allows 1"):
+        Scheduler(gate=Ion(), max_cost={"ion": 1}).run(kernel_job())
+
+
+def test_a_budget_that_names_nothing_listed_is_an_error(service):
+    with pytest.raises(HybridError, match=r"max_cost names 'ibm', which is not listed.*toy"):
+        Scheduler(gate=service.gate(), max_cost={"ibm": 1})
+    assert Scheduler(gate=service.gate(), max_cost={"ibm": 1, "toy": 1})
+
+
+@pytest.mark.parametrize("limits", [{"max_qpu_seconds": 12}, {"max_cost": 24}])
+def test_the_time_caps_of_a_runs_jobs_add_up_to_its_budget(service, limits):
+    unbounded = {"max_qpu_seconds": math.inf, "max_cost": math.inf}
+    Scheduler(gate=service.gate(price=2), **unbounded | limits).run(kernel_job())
+    Scheduler(gate=service.gate(price=2), **unbounded).run(kernel_job(2))
+    assert [job["cap"] for job in service.jobs] == [4, 4, 4, None]
+
+
+def test_a_charge_that_was_pending_is_read_before_the_budget_is_next_checked(service):
+    scheduler = Scheduler(gate=service.gate(), max_qpu_seconds=10)
+    assert scheduler.run(kernel_job()).usage.qpu_seconds == 3
+    service.set("charge", 3)
+    with pytest.raises(BudgetExceeded, match="9 is spent"):
+        scheduler.run(kernel_job())
+    assert [entry.qpu_seconds for entry in maintenance().read()[1]] == [3] * 3

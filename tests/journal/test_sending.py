@@ -1,3 +1,4 @@
+import itertools
 import os
 import signal
 from dataclasses import replace
@@ -10,7 +11,16 @@ from hybridsdk import HybridError, KernelJob, QuboJob, Scheduler
 from hybridsdk.cli.jobs import maintenance
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.journal import sending, waiting
-from hybridsdk.plugin import Billing, LinearSystem, TransientError
+from hybridsdk.plugin import (
+    Batch,
+    Billing,
+    LinearSystem,
+    QuboRequest,
+    RateLimited,
+    TransientError,
+    register_algorithm,
+    submit_and_wait,
+)
 from hybridsdk_native.gate import NativeSimulator
 from hybridsdk_scipy import ScipySolver
 from tests.scheduler.toys import Sampler, exit_code, kernel_job, overlaps, rows
@@ -222,3 +232,56 @@ def test_every_kind_of_answer_is_replayed_as_it_came(service):
         assert len(stage.replayed) == stage.submissions
         unmarked = {"source": first.source, "usage": Usage((replace(stage, replayed=()),))}
         np.testing.assert_equal(vars(again) | unmarked, vars(first))
+
+
+def test_a_rate_limit_is_waited_out_for_up_to_the_timeout(service):
+    service.faults["submit"] = [RateLimited("5 a minute", 0.01)] * 70
+    service.faults["find"] = [AssertionError("a job that was not made is not looked for")]
+    assert_right_and_paid_once(service, run(service))
+    service.faults["submit"] = [RateLimited("5 a minute", 60)]
+    with pytest.raises(HybridError, match="rate limited for longer than `timeout`"):
+        run(service, timeout=30)
+
+
+def test_a_rerun_keeps_the_choices_that_a_recalibration_would_change(service):
+    class Chosen(KernelJob):
+        pass
+
+    def choose(job, capabilities):
+        shots = job.shots or next(today)
+        (result,) = yield Batch(jobs=[JOB.replace(shots=shots)], settled={"shots": shots})
+        return result
+
+    register_algorithm(Chosen, "gate", choose)
+    today = itertools.chain([50, 50], itertools.repeat(60))
+    service.faults["status"] = [KeyboardInterrupt()]
+    with pytest.raises(KeyboardInterrupt):
+        run(service, Chosen("zz", JOB.X))
+    assert_right_and_paid_once(service, run(service, Chosen("zz", JOB.X)))
+
+
+@pytest.mark.parametrize("scheduler", ["same", "another", "fresh"])
+def test_rows_in_the_queue_of_a_job_that_broke_off_are_borrowed(service, scheduler):
+    first = Scheduler(gate=service.gate())
+    service.faults["status"] = [None, KeyboardInterrupt()]
+    with pytest.raises(KeyboardInterrupt):
+        first.run(JOB)
+    second = first if scheduler == "same" else Scheduler(service.gate(), fresh=scheduler == "fresh")
+    part = overlaps(np.vstack([JOB.X[1:], rows(1, seed=9)]), shots=50, seed=5)
+    result = second.run(part)
+    np.testing.assert_array_equal(result.matrix, Scheduler(gate=Sampler()).run(part).matrix)
+    assert result.usage.executions == (15 if scheduler == "fresh" else 5) * 50
+    assert result.source == ("measured" if scheduler == "fresh" else "replayed")
+    np.testing.assert_array_equal(first.run(JOB).matrix, Scheduler(gate=Sampler()).run(JOB).matrix)
+    assert service.executions == EXECUTIONS + result.usage.executions
+
+
+def test_a_plugins_own_sample_waits_for_its_job_or_cancels_it(service):
+    request, annealer = QuboRequest(np.diag([-1.0, 2.0]), 3, seed=0), service.annealer("a")
+    service.faults["accepted"] = [TransientError("reset")]
+    assert submit_and_wait(annealer, request).bits.tolist() == [[1, 0]] * 3
+    service.faults["status"] = [KeyboardInterrupt()]
+    with pytest.raises(KeyboardInterrupt):
+        submit_and_wait(annealer, request)
+    assert [job["state"] for job in service.jobs] == ["done", "cancelled"]
+    assert maintenance().read() == ({}, [])

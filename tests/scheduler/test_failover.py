@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hybridsdk import HybridError, Scheduler
-from hybridsdk.plugin import TransientError, Unavailable, Unsuitable
+from hybridsdk.plugin import Billing, TransientError, Unavailable, Unsuitable
 from tests.scheduler.toys import Sampler, kernel_job
 
 
@@ -99,3 +99,13 @@ def test_a_fit_that_has_moved_does_not_move_back_even_in_a_rerun(service):
     assert planned == "toy:b"
     assert fates(service) == [("b", "done")] * 6
     assert np.all(["a is offline" in result.passed_over[0] for result in results])
+
+
+def test_failover_tells_two_instances_of_one_class_apart():
+    offline, healthy = (Sampler(billing=Billing(metered=True)) for _ in range(2))
+    offline.faults[0] = Unavailable("is offline")
+    scheduler = Scheduler(gate=[offline, healthy])
+    with pytest.warns(RuntimeWarning, match="is offline"), scheduler.resumable(list):  # noqa: PT031
+        scheduler.run(kernel_job())
+        scheduler.run(kernel_job(data=1))
+    assert (len(offline.calls), len(healthy.calls)) == (0, 2)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, clone
 
-from hybridsdk import HybridError, KernelJob, QuboJob, Scheduler
+from hybridsdk import HybridError, HybridSVC, KernelJob, QuboJob, Scheduler
 from hybridsdk.plugin import Billing
 from hybridsdk.scheduler.cost import metering
 from tests.scheduler.toys import FORK, Sampler, exit_code, kernel_job, rows
@@ -110,3 +110,18 @@ def test_offline_work_and_rehearsals_leave_no_journal_and_compute_no_key(monkeyp
 def test_the_repr_hides_options():
     scheduler = Scheduler(anneal="neal", options={"neal": {"sweeps": 1234}}, max_cost=2)
     assert repr(scheduler) == "Scheduler(anneal='neal', max_cost=2.0)"
+
+
+def test_a_pickle_holds_the_options_of_the_listed_backends_alone():
+    options = {"neal": {"sweeps": 1234}, "anneal.leap": {"token": "DEV-secret"}}
+    Path("hybridsdk.toml").write_text('[options."ibm:ibm_fez"]\ntoken = "IBM-secret"')
+    model = HybridSVC(tune=False, scheduler=Scheduler(anneal="neal", options=options))
+    pickled = pickle.dumps(model.fit(rows(4), [0, 1, 0, 1]))
+    assert b"secret" not in pickled
+    assert b"sweeps" in pickled
+
+
+def test_the_offline_scheduler_is_built_once_and_heeds_no_setting(monkeypatch):
+    monkeypatch.setenv("HYBRIDSDK_GATE", "aer")
+    assert Scheduler().simulator is Scheduler.offline()
+    assert Scheduler.offline().run(kernel_job()).backend == "native"

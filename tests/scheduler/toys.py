@@ -2,17 +2,27 @@
 
 import json
 import multiprocessing
+import os
+import signal
+import sys
+import threading
 import time
+import traceback
 import uuid
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
+from pydantic import SecretStr
 from qiskit.circuit.library import zz_feature_map
 from qiskit.quantum_info import Statevector
 
-from hybridsdk import KernelJob
+from hybridsdk import HybridSVC, KernelJob, QuantumKernel
+from hybridsdk.backends.discovery import open_backend
+from hybridsdk.journal import program
+from hybridsdk.journal.store import Journal
 from hybridsdk.plugin import (
     AnnealBackend,
     AnnealCapabilities,
@@ -25,6 +35,7 @@ from hybridsdk.plugin import (
     Status,
     Unavailable,
 )
+from hybridsdk.scheduler import scheduler
 from hybridsdk_native.gate import NativeSimulator
 
 FORK = multiprocessing.get_context("fork")
@@ -44,10 +55,38 @@ def kernel_job(count=6, *, shots=50, seed=None, data=0):
     return overlaps(rows(count, data), shots=shots, seed=seed)
 
 
+def paid_model(scheduler, **settings):
+    """A classifier that measures each pair of rows at 16 shots, and pays for nothing else."""
+    kernel = QuantumKernel(shots=16, **PLAIN)
+    return HybridSVC(kernel, "classical", tune=False, scheduler=scheduler, **settings)
+
+
 def exact_kernel(X):
     circuit = zz_feature_map(X.shape[1], reps=2)
     states = np.array([Statevector(circuit.assign_parameters(row)).data for row in X])
     return np.abs(states.conj() @ states.T) ** 2
+
+
+def install(monkeypatch, name, make):
+    """Have the scheduler open `make()` by a name, as if it were an installed plugin."""
+
+    def open_toy(kind, wanted, options=None):
+        return make() if wanted == name else open_backend(kind, wanted, options)
+
+    monkeypatch.setattr("hybridsdk.scheduler.candidates.open_backend", open_toy)
+
+
+def repeat_history(path, times):
+    """Copy a journal's first run so many times, as other schedulers' finished runs."""
+    with Journal(path).transaction() as db:
+        key, (entry,) = db.run(1)["key"], db.entries(1)
+        answer = db.answer(entry)
+        for number in range(times):
+            run = db.begin_run(key, f"scheduler {number}", shared_seed=0)
+            db.finish_run(run)
+            copy = replace(entry, tag=f"tag {number}", run=run, estimated=False)
+            db.charge(copy.tag, (f"scheduler {number}", "toy", "qpu_seconds"), 1)
+            db.save(copy, answer if number < 10 else None)
 
 
 def wait_until(condition, seconds=30):
@@ -64,6 +103,37 @@ def exit_code(work):
     process.join(60)
     process.kill()
     return process.exitcode
+
+
+def as_program(work):
+    """The exit code of `work` as a program of its own, which is forked to save its imports."""
+    if pid := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    try:
+        os.setsid()
+        signal.signal(signal.SIGALRM, lambda *_: die())
+        signal.alarm(120)
+        multiprocessing.current_process().authkey = os.urandom(32)
+        program._PID = os.getpid()
+        program._joined.clear()
+        vars(sys).pop("last_value", None)
+        try:
+            work()
+        except BaseException as error:
+            sys.last_value = error
+            traceback.print_exc(file=sys.__stderr__)
+        for thread in threading.enumerate():
+            if thread.name == "hybridsdk-job":
+                thread.join()
+        scheduler._end_program()
+    finally:
+        os._exit(int(hasattr(sys, "last_value")))
+
+
+def die():
+    """Kill a program that `as_program` started, with its workers."""
+    assert os.getpgrp() == program._PID == os.getsid(0)
+    os.killpg(program._PID, signal.SIGKILL)
 
 
 class Sampler(GateBackend):
@@ -117,6 +187,11 @@ class Service:
     def executions(self):
         return sum(job["executions"] for job in self.ran)
 
+    @property
+    def rows(self):
+        """The seed of each row or QUBO that has run."""
+        return [seed for job in self.ran for seed in job["rows"]]
+
     def job(self, job_id):
         return json.loads((self.folder / f"{job_id}.json").read_text())
 
@@ -156,6 +231,9 @@ class FolderQueue(Queue):
         self.service.fault("prepare")
         return {"mask": np.random.default_rng().integers(2).item()}
 
+    def with_time_cap(self, request, memo, seconds):
+        return memo | {"cap": seconds}
+
     def submit(self, request, tag, memo):
         self.service.fault("submit")
         self._require_online(self.backend.target)
@@ -163,7 +241,9 @@ class FolderQueue(Queue):
         # Only the memo that the job was sent with can undo this.
         np.save(self.service.folder / job_id, self.backend.measure(request) ^ memo["mask"])
         job = {"id": job_id, "tag": tag, "device": self.backend.target, "state": "queued"}
-        self.service.save(job | {"executions": request.executions})
+        job["kind"] = self.backend.kind
+        job["rows"] = request.seeds.tolist() if self.backend.kind == "gate" else [request.seed]
+        self.service.save(job | {"executions": request.executions, "cap": memo.get("cap")})
         self.service.fault("accepted")
         return job_id
 
@@ -210,12 +290,14 @@ class _Remote:
     plugin, takes_target = "toy", True
 
     class Options(BackendOptions):
-        incidental = ("most",)
+        incidental = ("most", "price")
 
         folder: Path
         most: int = 5
         metered: bool = True
         price: float = 0.0
+        pulse: float = 1.0
+        token: SecretStr | None = None
 
     @property
     def billing(self):

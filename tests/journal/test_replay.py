@@ -1,0 +1,298 @@
+"""Paid answers outlive the call that bought them, until their program has ended cleanly."""
+
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.svm import SVC
+
+from hybridsdk import (
+    BudgetExceeded,
+    HybridError,
+    HybridSVC,
+    QuantumKernel,
+    QuboJob,
+    Scheduler,
+    save,
+)
+from hybridsdk.cli.jobs import maintenance
+from hybridsdk.journal import tables
+from hybridsdk.plugin import Billing
+from hybridsdk_native.anneal import NativeAnnealer
+from tests.scheduler.toys import FORK, PLAIN, as_program, die, install, kernel_job, paid_model, rows
+
+X, y, NEW = rows(6), np.arange(6) % 2, rows(4, seed=1)
+FIT = 15 * 16
+
+
+def fit(service, **settings):
+    return paid_model(Scheduler(gate=service.gate(most=15), **settings)).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("mishap", "code"),
+    [
+        (lambda model: model.predict(NEW), 1),
+        (lambda model: save(model, "no such folder/model.hsdk"), 1),
+        (lambda model: 1 / 0, 1),
+        (lambda model: die(), -signal.SIGKILL),
+    ],
+    ids=["refused", "cannot save", "raises", "killed"],
+)
+def test_a_fit_is_paid_once_whatever_ends_its_program_later(service, mishap, code):
+    for _ in range(2):
+        assert as_program(lambda: mishap(fit(service, max_qpu_seconds=1))) == code
+        assert service.executions == FIT
+    assert as_program(lambda: fit(service)) == 0
+    assert service.executions == FIT
+    assert as_program(lambda: fit(service)) == 0
+    assert service.executions == 2 * FIT
+
+
+def test_a_program_that_catches_its_refusal_is_replayed_too(service):
+    def script(seconds):
+        with contextlib.suppress(BudgetExceeded):
+            fit(service, max_qpu_seconds=seconds).predict(NEW)
+
+    assert as_program(lambda: script(1)) == as_program(lambda: script(60)) == 0
+    assert len(service.jobs) == 1 + 2
+
+
+def test_a_program_that_got_over_its_refusal_has_ended_cleanly(service):
+    def script():
+        with pytest.raises(BudgetExceeded):
+            fit(service, max_qpu_seconds=1).predict(NEW)
+        fit(service).predict(NEW)
+
+    assert as_program(script) == 0
+    assert fit(service).usage_.replayed == ()
+
+
+def test_a_refused_cell_is_rerun_with_the_budget_that_the_error_advises(service, capsys):
+    with pytest.raises(BudgetExceeded, match=r"Scheduler\(max_qpu_seconds=3\)"):
+        fit(service, max_qpu_seconds=1).predict(NEW)
+    model = fit(service, max_qpu_seconds=3)
+    model.predict(NEW)
+    assert model.usage_.replayed
+    assert len(service.jobs) == 3
+    assert "replaying 1 job on toy:a" in capsys.readouterr().err
+    assert not fit(service).usage_.replayed
+
+
+def test_the_advice_also_serves_a_model_that_had_no_scheduler(service, monkeypatch):
+    install(monkeypatch, "toy", lambda: service.gate(most=15))
+    monkeypatch.setenv("HYBRIDSDK_GATE", "toy")
+    monkeypatch.setenv("HYBRIDSDK_MAX_QPU_SECONDS", "1")
+    with pytest.raises(BudgetExceeded):
+        paid_model(None).fit(X, y).predict(NEW)
+    assert paid_model(Scheduler(max_qpu_seconds=3)).fit(X, y).usage_.replayed
+
+
+def test_a_backend_instance_that_has_since_picked_its_device_is_the_same_backend(service):
+    gate = service.gate(most=15)
+    with pytest.raises(BudgetExceeded):
+        paid_model(Scheduler(gate, max_qpu_seconds=1)).fit(X, y).predict(NEW)
+    assert paid_model(Scheduler(gate)).fit(X, y).usage_.replayed
+
+
+def test_a_loop_that_repeats_a_refused_job_is_given_no_earlier_measurement(service, monkeypatch):
+    monkeypatch.setenv("HYBRIDSDK_MAX_QPU_SECONDS", "10")
+    sources = []
+    for _ in range(6):
+        with contextlib.suppress(BudgetExceeded):
+            sources.append(Scheduler(gate=service.gate()).run(kernel_job()).source)
+    assert (sources, len(service.jobs)) == (["measured"] * 3, 9)
+
+
+def test_a_replay_is_announced_with_its_age_and_offered_for_a_week(service, monkeypatch, capsys):
+    def later(days):
+        now = time.time
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: now() + days * 86400)
+            return fit(service)
+
+    assert as_program(lambda: (fit(service), die()))
+    assert later(6).usage_.replayed
+    assert "from an earlier try, 6 days ago; Scheduler(fresh=True)" in capsys.readouterr().err
+    assert as_program(lambda: (fit(service), die()))
+    assert not later(7.1).usage_.replayed
+
+
+def test_a_job_that_is_still_queued_never_expires(service, monkeypatch):
+    service.faults["status"] = [KeyboardInterrupt()]
+    with pytest.raises(KeyboardInterrupt):
+        fit(service)
+    monkeypatch.setattr(tables, "OFFER_SECONDS", -1)
+    assert fit(service).usage_.replayed
+
+
+def test_fresh_declines_a_replay_for_good_and_still_resumes_its_own_work(service):
+    assert as_program(lambda: (fit(service), die()))
+    scheduler = Scheduler(gate=service.gate(most=15), fresh=True)
+    service.faults["status"] = [KeyboardInterrupt()]
+    with pytest.raises(KeyboardInterrupt):
+        paid_model(scheduler).fit(X, y)
+    paid_model(scheduler).fit(X, y)
+    assert service.executions == 2 * FIT
+    assert not fit(service).usage_.replayed
+
+
+def test_a_file_in_the_working_directory_cannot_decline_replays():
+    Path("hybridsdk.toml").write_text("fresh = true")
+    with pytest.raises(HybridError, match="may not decline a replay"):
+        Scheduler()
+
+
+def test_a_program_that_is_still_running_keeps_its_finished_runs_to_itself(service):
+    fit(service)
+    assert as_program(lambda: fit(service)) == 0
+    assert service.executions == 2 * FIT
+    assert as_program(maintenance().prune) == 0
+    assert maintenance().read()[0] == {1: "finished"}
+
+
+@pytest.mark.parametrize("change", [{"pulse": 2.0}, {}, {"token": "renewed", "price": 0.1}])
+def test_a_changed_option_makes_a_run_of_its_own_unless_it_measures_the_same(service, change):
+    service.faults["submit"] = [None, KeyboardInterrupt()]
+    with pytest.raises(KeyboardInterrupt):
+        Scheduler(anneal=service.annealer(token="old")).run(job := QuboJob(np.eye(2), reads=10))
+    result = Scheduler(anneal=service.annealer(**{"token": "old"} | change)).run(job)
+    assert result.source == ("measured" if "pulse" in change else "replayed")
+
+
+class PaidAnnealer(NativeAnnealer):
+    billing = Billing(seconds_per_submission=0.01)
+    stops = False
+
+    def sample(self, request):
+        if self.stops:
+            raise KeyboardInterrupt
+        return super().sample(request)
+
+
+def test_a_fit_with_another_closure_does_not_take_the_first_ones_tuning():
+    def make(gamma):
+        def kernel(A, B):
+            return rbf_kernel(A, B, gamma=gamma)
+
+        return kernel
+
+    data = np.random.default_rng(0).normal(size=(40, 2))
+    labels, annealer = np.hypot(*data.T) > 1.1, PaidAnnealer()
+
+    def model(gamma):
+        scheduler = Scheduler(anneal=annealer)
+        return HybridSVC(make(gamma), scheduler=scheduler, random_state=0).fit(data, labels)
+
+    annealer.stops = True
+    with pytest.raises(KeyboardInterrupt):
+        model(1)
+    annealer.stops = False
+    offline = HybridSVC(make(500), random_state=0).fit(data, labels)
+    assert model(500).history_ == offline.history_ != model(1).history_
+
+
+def _measure(gate):
+    Scheduler(gate).run(kernel_job(2))
+
+
+@pytest.mark.parametrize("crash", [False, True])
+def test_what_only_workers_paid_for_ends_with_their_program(service, crash):
+    def script():
+        with FORK.Pool(1) as pool:
+            pool.apply(_measure, [service.gate()])
+        assert not crash
+
+    assert as_program(script) == crash
+    assert as_program(lambda: _measure(service.gate())) == 0
+    assert len(service.jobs) == 2 - crash
+
+
+def test_a_pickle_in_a_later_program_takes_that_programs_budget_and_measures_anew(service):
+    def first():
+        scheduler = Scheduler(gate=service.gate())
+        scheduler.run(kernel_job(seed=0))
+        Path("scheduler").write_bytes(pickle.dumps(scheduler))
+
+    assert as_program(first) == 0
+    pickle.loads(Path("scheduler").read_bytes()).run(kernel_job(seed=0))
+    assert len(service.jobs) == 2 * 3
+    with pytest.raises(BudgetExceeded, match="60 for the whole program, of which 3 is spent"):
+        Scheduler(gate=service.gate()).run(kernel_job(25))
+
+
+def test_a_worker_on_another_machine_spends_from_its_programs_budget(service):
+    pickled = pickle.dumps(Scheduler(gate=service.gate()))
+    assert as_program(lambda: pickle.loads(pickled).run(kernel_job())) == 0
+    with pytest.raises(BudgetExceeded, match="3 is spent"):
+        Scheduler(gate=service.gate()).run(kernel_job(25))
+
+
+SCRIPT = """
+import sys
+from hybridsdk import Scheduler
+from tests.scheduler.toys import Service, kernel_job, wait_until
+
+service = Service("service")
+scheduler = Scheduler(gate=service.gate())
+print(scheduler.run(kernel_job(2)).source)
+if sys.argv[1] == "crash":
+    service.set("hold")
+scheduler.submit(kernel_job(3))
+wait_until(lambda: len(service.jobs) >= 2)
+assert sys.argv[1] != "crash"
+"""
+
+
+def test_real_programs_end_at_once_when_they_crash_and_otherwise_wait(service, pytestconfig):
+    def script(ending):
+        environment = os.environ | {"PYTHONPATH": str(pytestconfig.rootpath)}
+        command = [sys.executable, "-c", SCRIPT, ending]
+        place = {"cwd": service.folder.parent, "env": environment}
+        done = subprocess.run(command, **place, capture_output=True, text=True, timeout=120)
+        return done.returncode, done.stdout.strip()
+
+    assert script("crash") == (1, "measured")
+    service.set("hold", None)
+    assert script("return") == (0, "replayed")
+    assert len(service.ran) == len(service.jobs) == 2
+    assert Scheduler(gate=service.gate()).run(kernel_job(2)).source == "measured"
+
+
+def plain_svc(scheduler):
+    return SVC(kernel=QuantumKernel(shots=16, seed=0, scheduler=scheduler, **PLAIN))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::sklearn.exceptions.FitFailedWarning")
+@pytest.mark.parametrize("estimator", [paid_model, plain_svc])
+def test_after_one_refusal_the_later_fits_of_a_search_spend_nothing(service, estimator):
+    def search(seconds):
+        model = estimator(Scheduler(gate=service.gate(), max_qpu_seconds=seconds))
+        # The first fold's prediction is too dear, though the second fold would fit.
+        folds = [(np.arange(4), np.arange(4, 30)), (np.arange(4, 8), np.arange(8, 10))]
+        return model, cross_val_score(model, rows(30), np.arange(30) % 2, cv=folds)
+
+    model, scores = search(8)
+    assert np.isnan(scores).all()
+    assert len(service.jobs) == 2
+    model.fit(rows(2, seed=3), [0, 1])  # The estimator itself is no part of the search.
+    assert not np.isnan(search(60)[1]).any()
+    assert len(set(service.rows)) == len(service.rows)
+    assert service.executions <= (2 * 6 + 1 + 28 * 4) * 16
+
+
+def test_a_searchs_best_model_still_predicts_after_a_refusal(service):
+    model = paid_model(Scheduler(gate=service.gate(most=50), max_qpu_seconds=9))
+    search = GridSearchCV(model, {"C": [1]}, cv=2).fit(X, y)
+    with pytest.raises(BudgetExceeded):
+        search.predict(rows(500, seed=2))
+    assert len(search.predict(NEW)) == 4
