@@ -22,10 +22,11 @@ def measured_bits(
     """Shaped (rows, shots, clbits). `readout` is the qubit that each clbit reads, if any."""
     if not len(values):
         return np.zeros((0, design.shots, len(readout)), dtype=np.uint8)
+    design = design.for_rows(len(values), design.shots)
     seeds, copy = _seeds(design, values), plain_circuit(design.job.template, design.on_line)
     request = design.request(copy, values, design.shots, seeds, None)
     (bits,) = yield design.batch([request], f"counts at {design.shots:,} shots", mitigated=False)
-    bits = bits.reshape(len(values), -1, design.job.qubits)
+    bits = design.packing.bits_by_row(bits)[: len(values)]
     if (taken := bits.shape[1]) > design.shots:
         # The copies' shots were rounded up. A backend may sort them, so the spare go at random.
         kept = [np.random.default_rng(seed).permutation(taken)[: design.shots] for seed in seeds]
@@ -52,13 +53,14 @@ def measured_expectations(
     else:
         turns = TURNS[settings - 1].reshape(len(groups), -1)
         copy, rows = design.pauli, np.hstack([rows, np.tile(turns, (len(values), 1))])
+    design = design.for_rows(len(rows), design.shots)
     calibration = readout_request(design)
     request = design.request(copy, rows, design.shots, _seeds(design, rows), None, calibration)
     circuits = f"{len(groups)} Pauli setting{'s' if len(groups) > 1 else ''} a row"
     note = f"{circuits} at {design.shots:,} shots"
     answers = yield design.batch([request], note, mitigated=calibration is not None)
 
-    readings = Readings.of(design, answers)
+    readings = Readings.of(design, answers, len(rows), tallied=False)
     bits = readings.counts.reshape(len(values), len(groups), -1, qubits)
     tables = readings.by_row(copy.places).reshape(len(values), len(groups), qubits, 2)
     for row in range(len(values)):

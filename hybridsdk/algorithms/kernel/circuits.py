@@ -66,17 +66,6 @@ def readout_circuit(qubits: int) -> Copy:
     return _copy(circuit, on_line=False)
 
 
-@functools.lru_cache(maxsize=32)
-def side_by_side(copy: Copy, count: int) -> Template:
-    """Copies that share their parameters. Each is read into its own clbits, by the map's qubits."""
-    width = len(copy.places)
-    circuit = QuantumCircuit(count * width, count * width)
-    for first in range(0, count * width, width):
-        circuit.compose(copy.template.circuit, range(first, first + width), inplace=True)
-        circuit.measure([first + place for place in copy.places], range(first, first + width))
-    return Template(circuit)
-
-
 def _copy(circuit: QuantumCircuit, on_line: bool) -> Copy:
     circuit, places = route(circuit) if on_line else (circuit, list(range(circuit.num_qubits)))
     circuit.global_phase = 0  # or Qiskit would add up every copy's, symbolically, for minutes

@@ -1,23 +1,26 @@
 """How a job's shots are taken on one backend: packed or not, calibrated or not, at what loss."""
 
+import functools
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
-from numpy.typing import NDArray
-
-from hybridsdk.algorithms.kernel.circuits import Copy, overlap_circuit, pauli_circuit, side_by_side
+from hybridsdk.algorithms.kernel.circuits import Copy, overlap_circuit, pauli_circuit
+from hybridsdk.algorithms.kernel.packing import Packing
 from hybridsdk.algorithms.kernel.placement import Chip, best_lines
 from hybridsdk.algorithms.protocol import Batch
-from hybridsdk.arrays import Bits, Floats, Seeds
+from hybridsdk.arrays import Floats, Seeds
 from hybridsdk.backends.capabilities import GateCapabilities
 from hybridsdk.backends.requests import Blocks, SampleRequest, Tally
 from hybridsdk.backends.shortcuts import widest_exact
 from hybridsdk.errors import Unsuitable
 from hybridsdk.jobs.circuit import CircuitJob
 from hybridsdk.jobs.kernel import EncodingJob
+from hybridsdk.threads import spans
 
+ROWS_A_REQUEST = 2**18
+_MOST_UNMAPPED = 256  # a backend that declares more qubits and no map is giving a bound
 CALIBRATION_SHOTS = 4
 """A calibration takes this many times a circuit's shots, since its error spreads to many."""
 ECHO_SECONDS = 3600.0
@@ -26,7 +29,7 @@ ECHO_SECONDS = 3600.0
 
 @dataclass(frozen=True)
 class Design:
-    """Copies of a circuit share its shots, so every row meets the same mix of qubits."""
+    """A job's shots on one backend, and the physical qubits of each copy of its circuit."""
 
     job: EncodingJob[Any] | CircuitJob
     capabilities: GateCapabilities
@@ -34,6 +37,8 @@ class Design:
     blocks: Blocks | None = None
     chip: Chip | None = None
     """The device, if the blocks are lines on it."""
+    separate: bool = False
+    """Whether the copies run different rows."""
 
     @classmethod
     def of(cls, job: EncodingJob[Any], capabilities: GateCapabilities) -> "Design | None":
@@ -53,12 +58,10 @@ class Design:
         if job.blocks is not None and not isinstance(job.blocks, int):
             blocks = tuple(map(tuple, job.blocks))
             _require_usable(blocks, chip, capabilities)
-        elif chip is not None:
-            # Counted before routing, so that trainable angles cannot change the price of a fit.
-            gates = 2 * job.template.circuit.num_nonlocal_gates()
-            blocks = best_lines(chip, job.qubits, gates)[: min(job.blocks or shots, shots)]
         else:
-            blocks = ()
+            blocks = _free_blocks(job, chip, capabilities)[: job.blocks]
+            if not capabilities.billing.price_per_circuit:
+                blocks = blocks[:shots]  # or some copies would only add to the shots
         return cls(job, capabilities, shots, *((blocks, chip) if blocks else ()))
 
     @property
@@ -80,9 +83,16 @@ class Design:
         return len(self.blocks or [()])
 
     @property
+    def packing(self) -> Packing:
+        return Packing(self.copies, self.separate)
+
+    @functools.cached_property
     def on_line(self) -> bool:
         """Whether circuits are routed for a line of qubits before they are sent."""
-        return self.chip is not None
+        if self.chip is None or self.blocks is None:
+            return False
+        coupled = not self.chip.lattice and all(map(self.chip.all_joined, self.blocks))
+        return self.job.qubits <= 2 or not coupled  # two need no swaps, and routing merges gates
 
     @property
     def overlap(self) -> Copy:
@@ -96,6 +106,24 @@ class Design:
         """The shots that a circuit gets when it asks for so many: the same on each copy."""
         return self.copies * math.ceil(shots / self.copies)
 
+    def for_rows(self, count: int, shots: int) -> "Design":
+        """The design that runs so many parameter rows for the least money."""
+        billing, taken = self.capabilities.billing, self.taken(shots)
+        if not billing.price_per_circuit or self.copies == 1:
+            return self
+
+        def cost(circuits: int, executions: int) -> float:
+            return billing.cost(executions, executions * billing.seconds_per_execution, circuits)
+
+        circuits = math.ceil(count / self.copies)
+        separate = cost(circuits, circuits * taken) < cost(count, count * taken // self.copies)
+        return replace(self, separate=separate)
+
+    def spans(self, count: int, rows_each: int = 1) -> list[slice]:
+        """Items of so many parameter rows each, by request. Only the last has copies to spare."""
+        together = self.packing.rows
+        return spans(count, max(ROWS_A_REQUEST // (rows_each * together), 1) * together)
+
     def request(
         self,
         copy: Copy,
@@ -105,16 +133,15 @@ class Design:
         tally: Tally | None,
         calibration: SampleRequest | None = None,
     ) -> SampleRequest:
-        """`tally` sees the bits of one copy, and the shots of them all."""
-        template = side_by_side(copy, self.copies)
-        columns = [parameter.index for parameter in template.circuit.parameters]
+        """`tally` sees the bits of one copy, and all the shots of a row."""
+        packing = self.packing
         return SampleRequest(
-            template,
-            values[:, columns],
-            self.taken(shots) // self.copies,
-            seeds,
+            packing.template(copy),
+            packing.values(copy, values),
+            self.taken(shots) * packing.rows // self.copies,
+            packing.seeds(seeds),
             self.blocks,
-            None if tally is None else _Pooled(tally, self.copies),
+            None if tally is None else packing.tally(tally),
             calibration,
         )
 
@@ -124,10 +151,10 @@ class Design:
         """The requests, with a note for the plan, and the qubits for a rerun to keep."""
         notes = [circuits]
         if self.copies > 1:
-            notes.append(f"{self.copies} copies side by side")
+            notes.append(f"{self.copies} {'rows' if self.separate else 'copies'} side by side")
         if mitigated and not self.draws:
             notes.append("mitigated")
-        settled = {"blocks": self.blocks} if self.on_line else None
+        settled = None if self.chip is None else {"blocks": self.blocks}
         return Batch(requests, note=", ".join(notes) + remark, settled=settled)
 
     def survival(self, estimator: str) -> float:
@@ -139,16 +166,22 @@ class Design:
         return max(math.exp(-gates * gate - self.job.qubits * readout), 1e-9)
 
 
-@dataclass(frozen=True)
-class _Pooled:
-    """A class and not a closure, since the scheduler's cache compares tallies."""
-
-    tally: Callable[[Bits], NDArray[Any]]
-    copies: int
-
-    def __call__(self, bits: Bits) -> NDArray[Any]:
-        rows, shots, clbits = bits.shape
-        return self.tally(bits.reshape(rows, shots * self.copies, clbits // self.copies))
+def _free_blocks(
+    job: EncodingJob[Any] | CircuitJob, chip: Chip | None, capabilities: GateCapabilities
+) -> Blocks:
+    """The qubits of as many copies as fit, the best first."""
+    billing, width = capabilities.billing, job.qubits
+    if chip is not None:
+        # Counted before routing, so that trainable angles cannot change the price of a fit.
+        lines = best_lines(chip, width, 2 * job.template.circuit.num_nonlocal_gates())
+        # A free simulator gains nothing from filling every qubit, and may not have the memory.
+        return lines if chip.lattice or billing.priced else lines[:1]
+    # With no couplers declared, any qubits will do, if the backend is sure to have them all.
+    device = capabilities.target is not None and not capabilities.simulated
+    if capabilities.max_qubits <= _MOST_UNMAPPED and (billing.price_per_circuit or device):
+        firsts = range(0, capabilities.max_qubits - width + 1, width)
+        return tuple(tuple(range(first, first + width)) for first in firsts)
+    return ()
 
 
 def _require_usable(blocks: Blocks, chip: Chip | None, capabilities: GateCapabilities) -> None:

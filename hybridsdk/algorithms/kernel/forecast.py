@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybridsdk.algorithms.kernel import paulis
+from hybridsdk.algorithms.kernel import flips, paulis
 from hybridsdk.algorithms.kernel.design import CALIBRATION_SHOTS, Design
 from hybridsdk.algorithms.kernel.tomography import string_shots
 from hybridsdk.arrays import Floats
@@ -28,10 +28,11 @@ class Forecast:
         """The standard errors of fidelities or, if reduced, of Bloch vectors."""
         shots, survival = self.design.shots, self.survival
         if self.estimator == "reduced":
-            # An error spoils about half of the qubits.
-            variances = 1 / survival - exact**2
+            variances = survival**-self._spoiled - exact**2
         elif self.estimator == "pauli":
             variances = exact * (1 - exact) / survival**2
+        elif self._tolerates_flips:
+            variances = flips.forecast_variances(exact, survival)
         else:
             chances = survival * exact + (1 - survival) / 2.0**self.design.job.qubits
             variances = chances * (1 - chances) / survival**2
@@ -46,7 +47,24 @@ class Forecast:
         if self.estimator == "pauli":
             errors = np.sqrt((survival**-2 - exact**2).clip(0) / string_shots(self.design))
             return paulis.purified(exact + noise * errors)[0]
-        echo = np.sqrt((1 / survival - 1) / (CALIBRATION_SHOTS * self.design.shots)) / 2
+        variance = 1 / survival - 1
+        if self._tolerates_flips:
+            variance = float(flips.forecast_variances(np.ones(1), survival)[0])
+        echo = np.sqrt(variance / (CALIBRATION_SHOTS * self.design.shots)) / 2
         gains = 1 + np.add.outer(*(rng.normal(0, echo, size) for size in exact.shape))
         fidelities: Floats = ((exact + noise * self.errors(exact)) * gains).clip(0, 1)
         return fidelities
+
+    @property
+    def _spoiled(self) -> float:
+        """Twice the share of the qubits that an error spoils, and at most 1."""
+        qubits = self.design.job.qubits
+        reach = 1 + self.design.pauli.two_qubit_gates / max(qubits - 1, 1) / 2
+        return min(2 * reach / qubits, 1.0)
+
+    @property
+    def _tolerates_flips(self) -> bool:
+        """Whether all-zero shots will be rare, while errors stay local at two flips each."""
+        design, survival = self.design, self.survival
+        local = -2 * np.log(survival) <= flips.MOST_FLIPPED * design.job.qubits
+        return design.calibrates and survival < flips.LEAST_SURVIVAL and bool(local)

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from hybridsdk.algorithms.kernel import flips
 from hybridsdk.algorithms.kernel.design import CALIBRATION_SHOTS, Design
 from hybridsdk.algorithms.kernel.readout import Readings, readout_request
-from hybridsdk.algorithms.kernel.rows import ROWS_A_REQUEST, Pairs
+from hybridsdk.algorithms.kernel.rows import Pairs
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Bits, Floats, Indices
 from hybridsdk.backends.requests import SampleRequest
 from hybridsdk.jit import jit
 from hybridsdk.seeds import mix
-from hybridsdk.threads import spans
 
 _WEIGHTS = 3  # outcomes with more ones than this counts are hardly ever misread as all zeros
 
@@ -37,16 +37,18 @@ def measured_overlaps(
     To calibrate, each row is also run against itself. Such an echo would give all zeros but for
     the noise, so it shows how much of a circuit on that row survives (Hubregtsen et al., 2022).
     """
-    rows, readout = pairs.rows, readout_request(design)
+    rows = pairs.rows
     echoed = np.arange(len(rows)) if design.calibrates else pairs.shared
     echoes = np.repeat(echoed, _echoes(design))
     repeats = mix(rows.seeds[echoed, None], np.arange(_echoes(design), dtype=np.uint64)).ravel()
 
     first, second = (np.append(end, echoes) for end in pairs.ends)
     seeds = np.append(pairs.seeds, repeats)
+    design = design.for_rows(len(seeds), design.shots)
+    readout = readout_request(design)
 
     def requests() -> Iterator[SampleRequest]:
-        for span in spans(len(seeds), ROWS_A_REQUEST):
+        for span in design.spans(len(seeds)):
             both = np.hstack([rows.values[first[span]], rows.values[second[span]]])
             yield design.request(
                 design.overlap, both, design.shots, seeds[span], _count_weights, readout
@@ -55,13 +57,17 @@ def measured_overlaps(
     circuits = f"overlap circuits at {design.shots:,} shots"
     answers = yield design.batch(requests(), circuits, design.calibrates, remark)
 
-    readings, shots = Readings.of(design, answers), design.taken(design.shots)
+    readings, shots = Readings.of(design, answers, len(seeds)), design.taken(design.shots)
     weights = np.array([_weights(values) for values in readings.values])[readings.calibration]
-    chances = np.vecdot(readings.counts, weights) / shots
+    chances = np.vecdot(readings.counts[:, :_WEIGHTS], weights) / shots
     variances = weights[:, 0] ** 2 * binomial_variance(readings.counts[:, 0], shots)
     if not design.calibrates:
         return chances, np.sqrt(variances)
-    return _undepolarised(chances, variances, pairs, 2.0**-design.job.qubits, shots)
+    if design.separate:
+        gains = _gains_by_copy(chances, len(pairs), design.copies)
+        chances, variances = chances * gains, variances * gains**2
+    counted = _undepolarised(chances, variances, pairs, 2.0**-design.job.qubits, shots)
+    return _tolerating_flips(counted, readings.counts, pairs, design.job.qubits, shots)
 
 
 def drawn_overlaps(exact: Floats, pairs: Pairs, shots: int) -> tuple[Floats, Floats]:
@@ -82,9 +88,14 @@ def _echoes(design: Design) -> int:
 
 
 def _count_weights(bits: Bits) -> Indices:
-    """How many shots have no ones, how many have one, and so on."""
+    """How many shots have no ones, one and so on; then the sums of powers of their count."""
     ones = np.einsum("rsq->rs", bits, dtype=np.uint16)
-    return np.stack([np.count_nonzero(ones == weight, axis=1) for weight in range(_WEIGHTS)], 1)
+    weights = np.arange(max(bits.shape[2] + 1, _WEIGHTS))
+    cells = ones + len(weights) * np.arange(len(bits))[:, None]
+    shots = np.bincount(cells.ravel(), minlength=len(bits) * len(weights)).reshape(-1, len(weights))
+    return np.hstack(
+        [shots[:, :_WEIGHTS], shots @ weights[:, None] ** (1 + np.arange(flips.POWERS))]
+    )
 
 
 def _weights(values: Floats) -> Floats:
@@ -106,6 +117,35 @@ def _undepolarised(
     fidelities = (uniform + (chances[:count] - uniform) / survival).clip(0, 1)
     calibration = (fidelities - uniform) ** 2 * (doubts[first] + doubts[second]) / 4
     return fidelities, np.sqrt(variances[:count] / survival**2 + calibration)
+
+
+def _gains_by_copy(chances: Floats, pairs: int, copies: int) -> Floats:
+    """What evens out the noise of copies that ran different rows, if enough echoes ran on each."""
+    copy = np.arange(len(chances)) % copies
+    echoes = np.bincount(copy[pairs:], minlength=copies)
+    if echoes.min() < CALIBRATION_SHOTS:
+        return np.ones(len(chances))
+    survivals = (np.bincount(copy[pairs:], chances[pairs:]) / echoes).clip(1e-3)
+    gains: Floats = (survivals.mean() / survivals)[copy]
+    return gains
+
+
+def _tolerating_flips(
+    counted: tuple[Floats, Floats], counts: Indices, pairs: Pairs, qubits: int, shots: int
+) -> tuple[Floats, Floats]:
+    """The estimates from all-zero shots, but for pairs whose echoes had too few of those."""
+    echo_shots, (first, second) = CALIBRATION_SHOTS * shots, pairs.ends
+    echoes = counts[len(pairs) :].reshape(len(pairs.rows), CALIBRATION_SHOTS, -1).sum(axis=1)
+    noise = flips.Flips.of(echoes[:, _WEIGHTS:], echo_shots)
+    wide = (echoes[:, 0] < flips.LEAST_SURVIVAL * echo_shots) & (
+        noise.mean <= flips.MOST_FLIPPED * qubits
+    )
+    if not wide.any():
+        return counted
+    measured = flips.Flips.of(counts[: len(pairs), _WEIGHTS:], shots)
+    tolerant = flips.tolerant_fidelities(measured, noise, pairs.ends, qubits)
+    fidelities, errors = np.where(wide[first] | wide[second], tolerant, counted)
+    return fidelities, errors
 
 
 @jit

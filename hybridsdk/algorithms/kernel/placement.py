@@ -1,11 +1,11 @@
-"""Where copies of a circuit go on a chip: well-calibrated lines, with idle qubits between."""
+"""Where copies of a circuit go on a chip: well-calibrated lines, apart where they can be."""
 
 import functools
 import math
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 from qiskit.circuit import Gate
@@ -15,6 +15,7 @@ from hybridsdk.backends.requests import Blocks
 _BEAM = 4  # lines kept for each qubit of the chip, while they grow
 # A copy is left out if it loses over twice as much as a typical line, or this much more.
 _MOST_EXTRA_LOSS = 0.3
+_LATTICE_DEGREE = 6  # the most neighbours of a qubit on a planar lattice
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,18 @@ class Chip:
         readouts = {qubit: _loss(measures.get((qubit,))) for pair in double for qubit in pair}
         couplers = {(a, b): loss + single[a] + single[b] for (a, b), loss in double.items()}
         return cls(_working(couplers), _working(readouts)) if double else None
+
+    @functools.cached_property
+    def lattice(self) -> bool:
+        """Whether couplers join near qubits only, so that an idle qubit can part two copies."""
+        return len(self.couplers) <= _LATTICE_DEGREE * len(self.readouts) and not self.all_joined(
+            tuple(qubit for qubit, _ in self.readouts)
+        )
+
+    def all_joined(self, qubits: tuple[int, ...]) -> bool:
+        """Whether each of these qubits is coupled to every other."""
+        couplers = dict(self.couplers)
+        return all(pair in couplers for pair in combinations(qubits, 2))
 
     def joins(self, line: tuple[int, ...]) -> bool:
         """Whether every qubit of a line works, and is coupled to the next."""
@@ -75,7 +88,7 @@ def best_lines(chip: Chip, width: int, gates: int) -> Blocks:
     while (best := _best_line(free, steps, width)) and (not lines or best[0] <= limit):
         lines.append(best[1])
         for qubit in best[1]:
-            for taken in (qubit, *steps[qubit]):
+            for taken in (qubit, *steps[qubit]) if chip.lattice else (qubit,):
                 free.pop(taken, None)
     return tuple(lines)
 

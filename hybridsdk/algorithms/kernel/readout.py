@@ -27,6 +27,8 @@ def readout_request(design: Design) -> SampleRequest | None:
     assert design.job.seed is not None
     turns = np.array([[0.0], [np.pi]])
     seeds = row_seeds(derive_seed(design.job.seed, "readout"), turns)
+    # Where the copies run different rows, each copy is calibrated by itself.
+    turns, seeds = (np.repeat(one, design.packing.rows, axis=0) for one in (turns, seeds))
     shots = CALIBRATION_SHOTS * design.shots
     return design.request(readout_circuit(design.job.qubits), turns, shots, seeds, count_ones)
 
@@ -42,21 +44,26 @@ class Readings:
     """Which of the `values` belong to each row."""
 
     @classmethod
-    def of(cls, design: Design, answers: Sequence[Any]) -> "Readings":
-        """The answers to requests that each had `readout_request` as their calibration."""
-        signs = np.tile([1.0, -1.0], (1, design.job.qubits, 1))
-        if not design.calibrates_readout:
-            counts = np.concatenate(answers)
-            return cls(counts, signs, np.zeros(len(counts), dtype=np.intp))
+    def of(
+        cls, design: Design, answers: Sequence[Any], rows: int, tallied: bool = True
+    ) -> "Readings":
+        """The answers for so many rows, which had `readout_request` as their calibration."""
+        packing, signs = design.packing, np.tile([1.0, -1.0], (1, design.job.qubits, 1))
+        calibrated = design.calibrates_readout
+        counts = np.concatenate([answer.counts for answer in answers] if calibrated else answers)
+        counts = (packing.counts_by_row(counts) if tallied else packing.bits_by_row(counts))[:rows]
+        if not calibrated:
+            return cls(counts, signs, np.zeros(rows, dtype=np.intp))
         ones = np.concatenate([answer.calibration for answer in answers])
         # Neighbours nearly always share a calibration, and only the changes need sorting out.
-        changes = np.append(True, (ones[1:] != ones[:-1]).any(axis=(1, 2)))
+        changes = np.append(True, (ones[1:] != ones[:-1]).reshape(-1, ones[0].size).any(axis=1))
         distinct, which = np.unique(ones[changes], axis=0, return_inverse=True)
-        means = 1 - 2 * distinct / design.taken(CALIBRATION_SHOTS * design.shots)
-        zero, one = means[:, 0, :, None], means[:, 1, :, None]
+        by_copy = distinct.reshape(len(distinct), 2, packing.rows, -1).swapaxes(0, 1)
+        means = 1 - 2 * by_copy / design.taken(CALIBRATION_SHOTS * design.shots)
+        zero, one = means.reshape(2, -1, design.job.qubits, 1)
         values = (signs - (zero + one) / 2) / np.maximum((zero - one) / 2, _LEAST_CONTRAST)
-        counts = np.concatenate([answer.counts for answer in answers])
-        return cls(counts, values, which[changes.cumsum() - 1])
+        numbers = np.add.outer(which[changes.cumsum() - 1] * packing.rows, np.arange(packing.rows))
+        return cls(counts, values, numbers.ravel()[:rows])
 
     def by_row(self, places: Sequence[int]) -> Floats:
         """The values for each row and each qubit of a circuit that ends in these `places`."""

@@ -10,8 +10,6 @@ from hybridsdk.arrays import Floats, Indices, Seeds
 from hybridsdk.jobs.kernel import EncodingJob, KernelJob
 from hybridsdk.seeds import mix, row_seeds
 
-ROWS_A_REQUEST = 2**18
-
 
 @dataclass(frozen=True, eq=False)
 class Rows:

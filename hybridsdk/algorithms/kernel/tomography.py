@@ -11,12 +11,11 @@ from hybridsdk.algorithms.kernel import paulis
 from hybridsdk.algorithms.kernel.circuits import TURNS
 from hybridsdk.algorithms.kernel.design import Design
 from hybridsdk.algorithms.kernel.readout import Readings, count_ones, readout_request
-from hybridsdk.algorithms.kernel.rows import ROWS_A_REQUEST, Rows
+from hybridsdk.algorithms.kernel.rows import Rows
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Bits, Floats, Indices
 from hybridsdk.backends.requests import SampleRequest, Tally
 from hybridsdk.seeds import mix
-from hybridsdk.threads import spans
 
 # A row's settings share at most this many times the job's shots. Up to 6 qubits, that gives a
 # fidelity a smaller error than an overlap circuit does, which takes 4 * 1.25**qubits times.
@@ -38,11 +37,12 @@ def measured_states(
     """Each distinct row's expectations, and their standard errors."""
     qubits, shots = design.job.qubits, setting_shots(design)
     settings = np.arange(3**qubits)[:, None] // 3 ** np.arange(qubits) % 3
+    design = design.for_rows(len(rows) * len(settings), shots)
     circuits = f"{len(settings)} Pauli settings a row at {shots:,} shots"
     requests = _requests(design, rows, settings, shots, _count_outcomes, readout_request(design))
     answers = yield design.batch(requests, circuits, design.calibrates, remark)
 
-    readings = Readings.of(design, answers)
+    readings = Readings.of(design, answers, len(rows) * len(settings))
     means, squares = np.zeros((2, len(rows), 4**qubits))
     for number, values in enumerate(readings.values[:, list(design.pauli.places)]):
         # From a setting and a reading to I, X, Y and Z. Each setting has an equal say in I.
@@ -91,6 +91,7 @@ def measured_qubits(
     its overlap circuit with itself and would leave every qubit in 0.
     """
     qubits, shots = design.job.qubits, design.shots
+    design = design.for_rows(3 * len(rows), shots)
     readout, echoes = readout_request(design), []
     if design.calibrates:
         both = np.hstack([rows.values, rows.values])
@@ -100,14 +101,17 @@ def measured_qubits(
     circuits = f"3 Pauli settings a row at {shots:,} shots"
     answers = yield design.batch(itertools.chain(echoes, requests), circuits, design.calibrates)
 
-    readings, taken = Readings.of(design, answers[len(echoes) :]), design.taken(shots)
+    readings, taken = (
+        Readings.of(design, answers[len(echoes) :], 3 * len(rows)),
+        design.taken(shots),
+    )
     zero, one = np.moveaxis(readings.by_row(design.pauli.places), 2, 0).reshape(2, -1, 3, qubits)
     ones = readings.counts.reshape(len(rows), 3, qubits)
     smoothed = (ones + 0.5) / (taken + 1)
     means = zero + (one - zero) * ones / taken
     errors = (zero - one) * np.sqrt(smoothed * (1 - smoothed) / taken)
     if design.calibrates:
-        readings = Readings.of(design, answers[:1])
+        readings = Readings.of(design, answers[:1], len(rows))
         zero, one = np.moveaxis(readings.by_row(design.overlap.places), 2, 0)
         echo = (zero + (one - zero) * readings.counts / taken).clip(taken**-0.5, 1)
         depths = design.pauli.two_qubit_gates, design.overlap.two_qubit_gates
@@ -128,7 +132,7 @@ def _requests(
     """Every setting of every row, as parameter rows of one circuit."""
     turns = TURNS[settings].reshape(len(settings), -1)
     numbers = np.arange(len(settings), dtype=np.uint64)
-    for span in spans(len(rows), ROWS_A_REQUEST // len(settings)):
+    for span in design.spans(len(rows), len(settings)):
         own = rows.values[span]
         values = np.hstack([np.repeat(own, len(turns), axis=0), np.tile(turns, (len(own), 1))])
         seeds = mix(rows.seeds[span, None], numbers).ravel()

@@ -7,7 +7,7 @@ from qiskit.transpiler import CouplingMap, InstructionProperties, Target
 from qiskit_aer.noise import NoiseModel, ReadoutError, depolarizing_error
 
 from hybridsdk import Scheduler
-from hybridsdk.plugin import GateBackend, GateCapabilities
+from hybridsdk.plugin import Billing, GateBackend, GateCapabilities
 from hybridsdk_aer import DeviceNoise, Simulator
 from hybridsdk_native.gate import NativeSimulator
 
@@ -21,9 +21,17 @@ def rms(errors):
 
 
 def grid_target(height, width, gate=0.0, readout=0.0, faults=None):
+    return coupled_target(CouplingMap.from_grid(height, width), gate, readout, faults)
+
+
+def all_to_all_target(qubits, gate=0.0, readout=0.0, faults=None):
+    return coupled_target(CouplingMap.from_full(qubits), gate, readout, faults)
+
+
+def coupled_target(coupling, gate, readout, faults):
     """`faults` overrides the error of a coupler (a, b), with a < b, or of a readout (q,)."""
-    faults, qubits = faults or {}, [(qubit,) for qubit in range(height * width)]
-    edges = [edge for edge in CouplingMap.from_grid(height, width) if edge[0] < edge[1]]
+    faults, qubits = faults or {}, [(qubit,) for qubit in range(coupling.size())]
+    edges = [edge for edge in coupling if edge[0] < edge[1]]
     target = Target(num_qubits=len(qubits))
     for operation, places, error in [
         (RZGate(Parameter("a")), qubits, None),
@@ -42,9 +50,9 @@ def grid_target(height, width, gate=0.0, readout=0.0, faults=None):
 class Sampler(GateBackend):
     """Only samples, and keeps its requests. With a `target`, it has that target's noise."""
 
-    def __init__(self, name="sampler", **capabilities):
+    def __init__(self, name="sampler", billing=None, **capabilities):
         super().__init__()
-        self.plugin = name
+        self.plugin, self._billing = name, billing or Billing()
         self._capabilities = GateCapabilities(**{"max_qubits": 24} | capabilities)
         target = self._capabilities.target
         self._simulator = NativeSimulator() if target is None else Simulator(DeviceNoise(target))
@@ -53,6 +61,10 @@ class Sampler(GateBackend):
     @property
     def capabilities(self):
         return self._capabilities
+
+    @property
+    def billing(self):
+        return self._billing
 
     @property
     def executions(self):
