@@ -100,18 +100,15 @@ class AnnealSuite(QueueSuite):
         require(right > 0.8 * size, f"of {size} easy variables, its best read has {right} right")
 
     def test_search(self, bench: Bench) -> None:
-        if not bench.backend.capabilities.searches or bench.backend.billing.priced:
-            pytest.skip("only a free backend that declares searches=True is sent a search")
-        _require_room(bench, len(_PATTERN))
-        matrix, least = QuboJob(_fields(_PATTERN)).matrix, -int(_PATTERN.sum())
-        began = clock()
-        request = SearchRequest(matrix, 3, 0, time_limit=10, target=least + 5, offset=5)
-        best = _best(matrix, bench.send(request).bits)
-        require(np.array_equal(best, _PATTERN), "a search ended short of its target and its time")
-        require(clock() - began < 10, "a search ran on past its target, which counts the offset")
-        request = SearchRequest(matrix, 1, 0, sweeps=1, initial=_PATTERN.astype(np.uint8))
-        best = _best(matrix, bench.send(request).bits)
-        require(np.array_equal(best, _PATTERN), "a search ended worse than its initial state")
+        pattern = _PATTERN[: bench.backend.capabilities.max_variables]
+        matrix, least = _fields(pattern), -int(pattern.sum())
+        kept = bench.run(QuboJob(matrix, target=least, initial=pattern))
+        require(kept.energy == least, "a search ended worse than its initial state")
+        if bench.backend.capabilities.searches and not bench.backend.billing.priced:
+            request = SearchRequest(matrix, 3, 0, time_limit=10, target=least + 5, offset=5)
+            began, best = clock(), _best(matrix, bench.send(request).bits)
+            require(np.array_equal(best, pattern), "a search ended short of its target and time")
+            require(clock() - began < 9, "a search ran past its target, which counts the offset")
 
     def test_qubo_job(self, bench: Bench) -> None:
         labels: list[Any] = ["b", ("a", 1), 7, "a"]

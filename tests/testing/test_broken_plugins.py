@@ -273,6 +273,14 @@ class ReturnsSpins(NealBackend):
         return plugin.Reads(2 * super().sample(request).bits.astype(int) - 1)
 
 
+@caught_by("test_search", "worse than its initial state")
+class ForgetsTheInitialState(plugin.AnnealBackend):
+    capabilities = plugin.AnnealCapabilities(searches=True)
+
+    def sample(self, request):
+        return plugin.Reads(np.zeros((request.reads, request.variables)))
+
+
 @caught_by("test_seeds", "equal seeds gave other reads")
 class AnnealsUnseeded(NealBackend):
     def sample(self, request):
