@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from hybridsdk.datasets import Dataset
     from hybridsdk.jobs.usage import Usage
 
-_ROWS_FOR_R2 = 12  # With fewer, a forward fold has one row, and R squared is undefined.
-
 
 def train(
     data: Data,
@@ -83,9 +81,6 @@ def _prepared(model: Any, dataset: "Dataset", test_size: float, seed: int) -> Pr
     """The split. The model is set to tune on folds of the same kind."""
     rows = prepare(dataset, test_size, seed)
     model.set_params(random_state=seed, cv=rows.cv)
-    if dataset.regression and rows.cv is not None and len(rows.y_train) >= _ROWS_FOR_R2:
-        # The usual score is against the spread of all times, which flatters a drifting target.
-        model.set_params(scoring=model.scoring or "r2")
     output.remark(rows.notes)
     return rows
 

@@ -11,17 +11,20 @@ from sklearn.metrics import euclidean_distances, get_scorer
 from sklearn.svm import SVC, SVR
 
 from hybridsdk.arrays import Floats, Indices
+from hybridsdk.comparison.intervals import block_scores
 from hybridsdk.encoding.basis import stratified_sample
 from hybridsdk.encoding.splits import Split, restrict
+from hybridsdk.estimators.learner import shares_restored
 from hybridsdk.estimators.tasks import Classification, Regression, Task
 from hybridsdk.estimators.validation import Classified, Regressed
 from hybridsdk.threads import thread_map
 
 BASELINE_ROWS = 10_000
 _TUNING_ROWS = 1000
-# scikit-learn's own defaults come first, and so win ties.
+_CLEARLY = 1.5  # This many standard errors make a gain.
+# scikit-learn's own defaults come first.
 _CS = 1.0, 10.0, 100.0, 0.1
-_GAMMAS = 1.0, 0.25, 4.0, 0.0625  # over the total variance of the features
+_GAMMAS = 1.0, 0.25, 4.0, 0.0625  # They are divided by the total variance of the features.
 
 
 @dataclass(frozen=True)
@@ -75,10 +78,7 @@ def _task(y: Any, regression: bool) -> tuple[Task, float, float]:
 
 
 def _sampled(task: Task, rows: Indices) -> Task:
-    """A sample has extra rows of a rare class. Weights give each class its true share again."""
-    strata = task.strata[rows]
-    weights = np.bincount(task.strata)[strata] / np.bincount(strata)[strata]
-    return replace(task.subset(rows), weights=weights / weights.mean())
+    return replace(task.subset(rows), weights=shares_restored(task.strata, rows))
 
 
 def _fitted(setting: _Setting, kernel: str, X: Floats, task: Task) -> Any:
@@ -98,24 +98,31 @@ def _tuned(
         return dict.fromkeys(scorings, settings[0])
     distances = euclidean_distances(X, squared=True)
     tested = task.subset(np.concatenate([test for _, test in splits]))
-    weighted = {"sample_weight": tested.weights} if np.ptp(tested.weights) else {}
 
     def held_out(gamma: float) -> list[Any]:
         matrix, own = np.exp(-gamma * distances), [one for one in settings if one.gamma == gamma]
         folds = [_fold_outputs(own, matrix, task, *split) for split in splits]
         return [np.concatenate(outputs) for outputs in zip(*folds, strict=True)]
 
-    def score(scoring: str, values: Floats) -> float:
-        answers: Any = Regressed(values)
-        if isinstance(task, Classification):
-            answers = Classified(values, task.classes)
-        return float(get_scorer(scoring)(answers, None, tested.y, **weighted))
-
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # A class may be absent.
         outputs = list(itertools.chain(*thread_map(held_out, _GAMMAS)))
-        scores = np.array([[score(scoring, one) for one in outputs] for scoring in scorings])
-    best = np.nan_to_num(scores, nan=-np.inf).argmax(axis=1)
-    return {scoring: settings[i] for scoring, i in zip(scorings, best, strict=True)}
+        return {scoring: settings[_best(outputs, tested, scoring)] for scoring in scorings}
+
+
+def _best(outputs: list[Floats], task: Task, scoring: str) -> int:
+    """Which outputs score best. The first must be beaten clearly, or luck would weaken it."""
+
+    def score(values: Floats, rows: Any) -> float:
+        answers: Any = Regressed(values[rows])
+        if isinstance(task, Classification):
+            answers = Classified(values[rows], task.classes)
+        weighted = {"sample_weight": task.weights[rows]} if np.ptp(task.weights) else {}
+        return float(get_scorer(scoring)(answers, None, task.y[rows], **weighted))
+
+    rows = np.arange(len(task.y))
+    best = int(np.nan_to_num([score(one, rows) for one in outputs], nan=-np.inf).argmax())
+    gains = block_scores(lambda kept: score(outputs[best], kept) - score(outputs[0], kept), rows)
+    return best if gains.mean() > _CLEARLY * gains.std() / np.sqrt(len(gains)) else 0
 
 
 def _fold_outputs(

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from hybridsdk.arrays import Floats, Indices, positive_number
 from hybridsdk.encoding.settings import as_tuning
+from hybridsdk.encoding.splits import Forward
 from hybridsdk.estimators.base import KernelEstimator, TrainingData
 from hybridsdk.estimators.fitting import Outcome
 from hybridsdk.estimators.learner import SvmLearner
@@ -19,6 +20,8 @@ from hybridsdk.estimators.tasks import Task
 from hybridsdk.estimators.training import Trainer
 from hybridsdk.kernels.base import Kernel
 from hybridsdk.scheduler.scheduler import Scheduler
+
+_R2_ROWS = 12  # With fewer, a forward fold has one row, and its own R squared is undefined.
 
 
 class HybridSVM(KernelEstimator):
@@ -47,10 +50,19 @@ class HybridSVM(KernelEstimator):
             Trainer(as_method(self.method), trainer, seed),
             C=(C or 1.0) if tuning is None else C,
             Cs=() if tuning is None else tuple(tuning.Cs),
-            scoring=self.scoring,
+            scoring=self._scoring(data),
             may_balance=tuning is not None and self._may_balance(),
             any_size=not kernel.scales,
         )
+
+    def _scoring(self, data: TrainingData) -> Any:
+        # The usual R squared is against the spread of all times, which flatters a drifting target.
+        forward = isinstance(data.cv, Forward) or (
+            isinstance(data.cv, str) and data.cv == "forward"
+        )
+        if self.scoring is None and forward and not data.stratify and len(data.kept) >= _R2_ROWS:
+            return "r2"
+        return self.scoring
 
     def _adopt(self, outcome: Outcome, data: TrainingData) -> Floats:
         fits = outcome.model.fits

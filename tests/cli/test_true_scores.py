@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from hybridsdk import HybridSVC, load
+from hybridsdk import HybridSVC, HybridSVR, load
 from hybridsdk.datasets import as_dataset, read_table
 
 TRAIN = "train t.csv --method classical --json --seed"
@@ -63,7 +63,15 @@ def test_random_walks_in_date_order_are_scored_on_their_latest_rows(cli):
     assert max(honest["r2"], honest["baseline_r2"]) < 0
     # Tuning saw the same: on later rows, nothing scores what shuffled folds would.
     shuffled = cli(TRAIN, 0, "--shuffle")
-    assert honest["model"]["score"] < 0.5 < 0.8 < min(shuffled["r2"], shuffled["model"]["score"])
+    assert honest["model"]["score"] < 0 < 0.8 < min(shuffled["r2"], shuffled["model"]["score"])
+
+
+def test_an_estimator_tunes_a_dated_frame_forwards():
+    walks = np.random.default_rng(0).normal(size=(200, 5)).cumsum(axis=0)
+    X = pd.DataFrame(walks[:, :4], pd.date_range("2024-01-01", periods=200))
+    model = HybridSVR("rbf", "classical", random_state=0)
+    assert model.fit(X, walks[:, 4]).summary().score < 0
+    assert model.set_params(cv="shuffled").fit(X, walks[:, 4]).summary().score > 0.7
 
 
 def test_the_baseline_is_not_weakened_by_tiny_classes(cli):
