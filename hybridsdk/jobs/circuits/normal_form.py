@@ -83,6 +83,9 @@ def normal_form(circuit: QuantumCircuit) -> QuantumCircuit:
 
 def unitary_form(circuit: QuantumCircuit, what: str = "a gate") -> QuantumCircuit:
     """The normal form of a circuit that must be unitary, without its barriers and delays."""
+    plain = all(_is_standard(one) and one.name != "global_phase" for one in circuit.data)
+    if plain and not circuit.num_clbits:
+        return QuantumCircuit(circuit.num_qubits).compose(circuit)  # which is many times quicker
     gates = _gates(without_first_resets(steps(circuit)), what)
     return assembled(gates, circuit.num_qubits)
 
