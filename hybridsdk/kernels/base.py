@@ -19,9 +19,11 @@ from hybridsdk.threads import spans
 Descriptions = NDArray[Any]
 
 _DIAGONAL_ROWS = 128
-# A Gaussian process asks for the same matrix at every step of its search, and once more at the
-# end. Measuring it each time would pay many times over, and give the search a moving target.
-_searched: "weakref.WeakKeyDictionary[Kernel, tuple[str, Floats]]" = weakref.WeakKeyDictionary()
+# A Gaussian process sets `theta` and asks for the same matrix at every step of its search, and
+# then once more. Measuring it each time would pay many times over, and give the search a moving
+# target. So a kernel whose `theta` was just set keeps its matrix for the next call.
+_searching: "weakref.WeakSet[Kernel]" = weakref.WeakSet()
+_kept: "weakref.WeakKeyDictionary[Kernel, tuple[str, Floats]]" = weakref.WeakKeyDictionary()
 
 
 class Kernel(BaseEstimator, kernels.Kernel):  # type: ignore[misc]
@@ -74,15 +76,8 @@ class Kernel(BaseEstimator, kernels.Kernel):  # type: ignore[misc]
         # SVC passes the training rows twice, and their matrix should be symmetric and positive.
         if Y is not None and not np.array_equal(X, Y):
             return self._called(X, Y)
-        if not eval_gradient and self not in _searched:
-            return self._called(X, None)
-        key = fingerprint((self, X), lambda part: id(part) if isinstance(part, Scheduler) else part)
-        earlier = _searched.pop(self, None)
-        matrix = earlier[1] if earlier is not None and earlier[0] == key else self._matrix(X, None)
-        if not eval_gradient:
-            return matrix
-        _searched[self] = key, matrix
-        return matrix.copy(), np.empty((*matrix.shape, 0))
+        matrix = self._symmetric_matrix(X)
+        return (matrix, np.empty((*matrix.shape, 0))) if eval_gradient else matrix
 
     def diag(self, X: ArrayLike) -> Floats:
         """Compute the diagonal of the kernel matrix alone.
@@ -103,6 +98,22 @@ class Kernel(BaseEstimator, kernels.Kernel):  # type: ignore[misc]
             diagonal[rows] = self._matrix(X[rows], None).diagonal()
         return diagonal
 
+    def clone_with_theta(self, theta: Floats) -> Self:
+        """Give a Gaussian process the kernel to try some hyperparameters on.
+
+        Parameters
+        ----------
+        theta : ndarray
+            Their logarithms, so an empty array.
+
+        Returns
+        -------
+        Kernel
+            This kernel itself. There is nothing to change, and a copy would measure afresh.
+        """
+        self.theta = theta
+        return self
+
     def is_stationary(self) -> bool:
         """Tell scikit-learn whether the kernel depends only on the difference of two rows.
 
@@ -117,6 +128,17 @@ class Kernel(BaseEstimator, kernels.Kernel):  # type: ignore[misc]
     def hyperparameters(self) -> list[Any]:
         """What scikit-learn's Gaussian processes may tune: nothing."""
         return []
+
+    @property
+    def theta(self) -> Floats:
+        """The logarithms of the `hyperparameters`, so an empty array."""
+        return np.empty(0)
+
+    @theta.setter
+    def theta(self, theta: Floats) -> None:
+        if len(theta):
+            raise ValueError(f"the kernel has no hyperparameters, but theta has {len(theta)}")
+        _searching.add(self)
 
     @property
     def scales(self) -> tuple[float, ...]:
@@ -287,3 +309,14 @@ class Kernel(BaseEstimator, kernels.Kernel):  # type: ignore[misc]
 
     def _matrix(self, X: Floats, Y: Floats | None) -> Floats:
         return self.between(self.describe(X), None if Y is None else self.describe(Y))
+
+    def _symmetric_matrix(self, X: Floats) -> Floats:
+        if self not in _searching and self not in _kept:
+            return self._matrix(X, None)
+        key = fingerprint((self, X), lambda part: id(part) if isinstance(part, Scheduler) else part)
+        earlier = _kept.pop(self, None)
+        matrix = earlier[1] if earlier is not None and earlier[0] == key else self._matrix(X, None)
+        if self in _searching:
+            _searching.discard(self)
+            _kept[self] = key, matrix.copy()
+        return matrix

@@ -105,20 +105,25 @@ def test_gaussian_process_classification(kernel):
     np.testing.assert_allclose(ours, given, atol=1e-5)
 
 
-def test_a_search_of_hyperparameters_measures_the_matrix_once():
-    kernel = QuantumKernel(shots=500, scheduler=Scheduler())
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("combined", [lambda k: k, lambda k: 1.0 * k + WhiteKernel()])
+@pytest.mark.parametrize("kind", [GaussianProcessRegressor, GaussianProcessClassifier])
+def test_a_gaussian_process_measures_the_matrix_once(kind, combined):
+    kernel = ProjectedKernel(shots=500, scheduler=Scheduler())
     with metering() as meter:
-        GaussianProcessRegressor(1.0 * kernel + WhiteKernel()).fit(ROWS, TARGETS)
-    assert meter.usage.executions == kernel.plan(ROWS).executions
+        kind(combined(kernel)).fit(ROWS[:8], TARGETS[:8] > np.median(TARGETS[:8]))
+    assert meter.usage.executions == kernel.plan(ROWS[:8]).executions
 
 
 def test_a_matrix_kept_for_a_search_is_not_given_for_other_rows_or_options():
-    kernel = QuantumKernel()
-    kernel(ROWS, eval_gradient=True)[0][:] = 7
-    np.testing.assert_array_equal(kernel(ROWS, eval_gradient=True)[0], QuantumKernel()(ROWS))
-    np.testing.assert_array_equal(kernel.set_params(reps=1)(ROWS), QuantumKernel(reps=1)(ROWS))
-    kernel(ROWS, eval_gradient=True)
-    np.testing.assert_array_equal(kernel(ROWS[::-1]), QuantumKernel(reps=1)(ROWS[::-1]))
+    def searched():
+        kernel = QuantumKernel().clone_with_theta([])
+        kernel(ROWS)[:] = 7
+        return kernel
+
+    np.testing.assert_array_equal(searched()(ROWS), QuantumKernel()(ROWS))
+    np.testing.assert_array_equal(searched().set_params(reps=1)(ROWS), QuantumKernel(reps=1)(ROWS))
+    np.testing.assert_array_equal(searched()(ROWS[::-1]), QuantumKernel()(ROWS[::-1]))
 
 
 def test_options_can_be_searched_inside_a_sum():
