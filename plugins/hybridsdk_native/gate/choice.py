@@ -1,6 +1,7 @@
 """Chooses the cheapest exact method for a request, from its circuit's structure and its size."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -51,7 +52,7 @@ class Methods:
             dense = self.states.seconds(task.rows, task.pairs if task.kind is Overlaps else 0)
             if dense < _START_SECONDS or qubits <= _NARROW:
                 return self.states, dense
-        contraction = _contraction(task.kind, self._circuit, *task.strings)
+        contraction = _contraction(task.kind.of, self._circuit, *task.strings)
         if contraction is None or not contraction.fits(task.adjoint):
             problem = "its tensors would take too much memory"
         else:
@@ -87,5 +88,7 @@ def methods_for(template: Template) -> Methods:
 
 
 @functools.lru_cache(maxsize=64)
-def _contraction(kind: type[Contraction], circuit: Unrolled, *strings: bytes) -> Contraction | None:
-    return kind.of(circuit, *strings)
+def _contraction(
+    build: Callable[..., Contraction | None], circuit: Unrolled, *strings: bytes
+) -> Contraction | None:
+    return build(circuit, *strings)
