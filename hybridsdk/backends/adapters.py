@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
+from qiskit.circuit import Qubit
+from qiskit.converters import circuit_to_dag, dag_to_circuit
 
 from hybridsdk.arrays import Bits
 from hybridsdk.backends.capabilities import AnnealCapabilities, Billing, GateCapabilities
@@ -44,6 +46,7 @@ _MISBOUND = {"cp", "crx", "cry", "crz", "cu", "cu1", "cu3"}
 _PLAIN_GATES = frozenset(STANDARD_GATES) | {"unitary"}
 _COMMON_GATES = "rx", "ry", "rz", "h", "cx"
 _SIMULATED_QUBITS, _UNKNOWN_QUBITS = 24, 1000
+_NARROW = 8  # qubits that a simulator takes quickly even with noise
 _SET_BY_THE_JOB = {"shots", "seed_simulator", "parameter_binds", "num_reads", "seed"}
 
 
@@ -174,7 +177,7 @@ class QiskitAdapter(_Adapter, GateBackend):
         # One register, so that an outcome is one string of bits.
         flat = QuantumCircuit(circuit.num_qubits, circuit.num_clbits).compose(circuit)
         if (basis := self.capabilities.basis_gates) is None:
-            return super().compile(translate(flat, STANDARD_GATES), qubits)
+            return super().compile(translate(flat, {*STANDARD_GATES, "delay"}), qubits)
         if (model := self._noise_model) is None:
             return translate(flat, basis)
         from qiskit_aer import AerSimulator
@@ -220,10 +223,19 @@ class QiskitAdapter(_Adapter, GateBackend):
             sampler = SamplerV2(mode=device)
         elif self._runs_backend:
             seeding = {} if seed is None else {"seed_simulator": seed >> 33}
-            bound = [circuit.assign_parameters(row) for row in values]
+            # A simulator holds all of a circuit's qubits at once, and packed copies fill a chip.
+            parts = _independent_parts(circuit) if self._local else [circuit]
+            bound = [
+                part.assign_parameters(
+                    dict(zip(circuit.parameters, row, strict=True)), strict=False
+                )
+                for row in values
+                for part in parts
+            ]
             result = device.run(bound, shots=shots, **seeding, **self._run_options).result()
             counts = map(result.get_counts, range(len(bound)))
-            return np.array([_shots(one, circuit.num_clbits) for one in counts])
+            bits = np.array([_shots(one, circuit.num_clbits) for one in counts])
+            return _joined(bits.reshape(len(values), len(parts), shots, -1), seed)
         elif seed is not None:
             sampler = type(sampler)(seed=np.random.default_rng(seed))
         misbound = not _MISBOUND.isdisjoint(circuit.count_ops())
@@ -321,6 +333,24 @@ def _is_local(engine: Any) -> bool:
 def _has_errors(target: Any) -> bool:
     places = () if target is None else target.values()
     return any(one is not None and one.error for place in places for one in place.values())
+
+
+def _independent_parts(circuit: QuantumCircuit) -> list[QuantumCircuit]:
+    """The measured groups of qubits that no gate joins, if together they are too wide."""
+    dag = circuit_to_dag(circuit)
+    if dag.num_qubits() - sum(isinstance(wire, Qubit) for wire in dag.idle_wires()) <= _NARROW:
+        return [circuit]
+    return [dag_to_circuit(one) for one in dag.separable_circuits() if "measure" in one.count_ops()]
+
+
+def _joined(bits: Bits, seed: int | None) -> Bits:
+    """Shots of whole circuits from those of their parts, which come sorted by outcome."""
+    if bits.shape[1] > 1:
+        rng = np.random.default_rng(seed)
+        for part in bits.swapaxes(0, 1):
+            part[:] = rng.permutation(part, axis=1)
+    joined: Bits = bits.max(axis=1)
+    return joined
 
 
 def _shots(counts: dict[str, int], clbits: int) -> Bits:

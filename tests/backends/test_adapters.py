@@ -10,6 +10,7 @@ from qiskit.circuit.library import StatePreparation
 from qiskit.primitives import BackendSamplerV2, BaseSamplerV2, StatevectorSampler
 from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.providers.fake_provider import GenericBackendV2
+from qiskit.transpiler import CouplingMap
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, depolarizing_error
 from qiskit_aer.primitives import SamplerV2 as AerSampler
@@ -156,12 +157,12 @@ def test_an_engine_of_unknown_cost_is_refused(kind, engine):
 
 def test_a_stated_price_is_metered_and_budgeted():
     sampler, job = TheirSampler(), KernelJob("zz", X, shots=100, mitigation=False)
-    scheduler = Scheduler(gate=adapt(sampler, Billing(price_per_execution=0.01)), max_cost=4)
-    result = scheduler.run(job)
-    assert (result.usage.cost, result.source) == (pytest.approx(3), "measured")
+    scheduler = Scheduler(gate=adapt(sampler, Billing(price_per_execution=0.01)), max_cost=7)
+    result = scheduler.run(job)  # three pairs, and each row against itself
+    assert (result.usage.cost, result.source) == (pytest.approx(6), "measured")
     with pytest.raises(BudgetExceeded):
         scheduler.run(job)
-    assert sampler.shots == 300
+    assert sampler.shots == 600
 
 
 def test_each_call_of_a_sampler_without_reads_is_paid_for():
@@ -249,3 +250,11 @@ def test_ibms_own_objects_run_once_priced_and_are_never_pickled(monkeypatch):
     assert result.matrix == pytest.approx(Scheduler().run(job).matrix, abs=0.1)
     with pytest.raises(HybridError, match="may hold credentials"):
         pickle.dumps(scheduler)
+
+
+def test_copies_that_fill_a_simulated_chip_are_simulated_apart():
+    chip = GenericBackendV2(80, coupling_map=CouplingMap.from_line(80), noise_info=False)
+    job = KernelJob("zz", [[0.5, 1.0]], [[1.5, 0.2]], shots=20_000, mitigation=False, seed=0)
+    result = Scheduler(gate=adapt(chip)).run(job)
+    assert "27 copies" in result.usage.notes[0]
+    assert result.matrix[0, 0] == pytest.approx(0.459156, abs=0.015)
