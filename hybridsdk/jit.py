@@ -25,7 +25,7 @@ def jit(function: Function) -> Function:
     callable
         The function, which is compiled when it is first called.
     """
-    options = {"nogil": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
         return cast("Function", numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No folder can be written, so each process compiles for itself.

@@ -54,7 +54,7 @@ def baseline_scores(model: Any, rows: Prepared, seed: int) -> tuple[dict[str, An
     if model.scaling_.trained:
         scalings["projected_baseline_"] = model.scaling_
 
-    scores = {}
+    scores: dict[str, Any] = {}
     for prefix, scaling in scalings.items():
         answers = baseline_answers(
             scaling.project(X),

@@ -106,10 +106,7 @@ def compare(
     Returns
     -------
     Comparison or Usage
-        A DataFrame with a row for each model, best first. It also has the `verdict`, each model's
-        `fold_scores`, the `summaries` of what tuning chose in each fold, the `diagnostics` of each
-        quantum kernel, and the study's `usage`, `notes` and `seed`. A dry run gives the most that
-        the study would use.
+        The table with its verdict or, for a dry run, the most that the study would use.
 
     Examples
     --------

@@ -190,7 +190,7 @@ class Study:
             features=features,
             summary=asdict(model.summary()),
             scaling=None if features == "all" else model.scaling_.to_data(),
-            diagnostics=figures and asdict(figures),
+            diagnostics=None if figures is None else asdict(figures),
         )
 
     def _blocks(self, fold: Fold, outputs: Floats) -> Floats:

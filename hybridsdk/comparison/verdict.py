@@ -54,7 +54,35 @@ class Verdict:
 
 
 class Comparison(pd.DataFrame):
-    """A DataFrame with a row for each model, best first, which also holds the `verdict`."""
+    """What `compare` returns: a DataFrame with a row for each model, best first.
+
+    Its columns are each model's `kind`, the `features` that it saw, its `score`, a hybrid model's
+    `gain` with its bounds `low` and `high`, and the `trials`, `seconds`, `qpu_seconds` and `cost`.
+
+    Parameters
+    ----------
+    data, index, columns, dtype, copy
+        As for a DataFrame.
+
+    Attributes
+    ----------
+    verdict : Verdict
+        Its `outcome` is "better", "no better than classical" or "inconclusive". It also has the
+        `metric`, `best_hybrid`, `best_classical`, `gain`, `low`, `high` and `margin`.
+    fold_scores : dict
+        Each model's score on each fold.
+    summaries : dict
+        For each kernel and method, the `Summary` of what tuning chose in each fold.
+    diagnostics : dict
+        For each quantum kernel and method, figures on the first fold's held-out rows: `alignment`,
+        `classical_alignment`, `geometric_difference`, `effective_dimension` and `concentration`.
+    usage : Usage
+        What the whole study used.
+    notes : list of str
+        What a reader of the table should know.
+    seed : int
+        The `random_state` that repeats the study.
+    """
 
     _metadata: ClassVar[list[str]] = [
         "verdict",

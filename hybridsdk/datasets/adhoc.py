@@ -42,6 +42,7 @@ def adhoc(
 
     Examples
     --------
+    >>> from hybridsdk.datasets import adhoc
     >>> X, y = adhoc(10, seed=0)
     >>> X.shape, int(y.sum())
     ((10, 2), 0)

@@ -64,7 +64,8 @@ def times_in(table: Table, name: str) -> Indices:
         if times.notna().mean() > 0.5 and in_time_order(ranks := _ranks(times)):
             return ranks
     if (unread := readings[0].isna()).any():
-        line, cell = table.lines[unread.argmax()], table.cells(name)[unread.argmax()]
+        row = int(unread.argmax())
+        line, cell = table.lines[row], table.cells(name)[row]
         raise ValueError(f"{table.source}, line {line}, column {name!r}: {cell!r} is not a date")
     if not np.array_equal(_ranks(readings[0]), _ranks(readings[-1])):
         raise ValueError(

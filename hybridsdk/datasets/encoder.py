@@ -62,6 +62,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from hybridsdk.datasets import ColumnEncoder
     >>> frame = pd.DataFrame({"age": [2, None, 6], "coat": ["long", "short", "long"]})
     >>> ColumnEncoder().fit_transform(frame).tolist()
     [[2.0, 0.0], [4.0, 1.0], [6.0, 0.0]]
@@ -219,9 +221,9 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         ]:
             source = X.source if isinstance(X, Table) else "the data"
             raise ValueError(f"{source} lacks the {counted('column', missing)}")
-        pairs = list(zip(self.columns_, found, strict=True))
+        pairs: list[tuple[Column, Any]] = list(zip(self.columns_, found, strict=True))
         if isinstance(X, Table):
-            numbers = X.all_numbers(str(name) for one, name in pairs if one.categories is None)
+            numbers = X.all_numbers(name for one, name in pairs if one.categories is None)
             return [
                 one.encode(numbers[name] if one.categories is None else X.text(name))
                 for one, name in pairs

@@ -56,6 +56,7 @@ class Dataset:
 
     Examples
     --------
+    >>> from hybridsdk.datasets import Table, as_dataset
     >>> table = Table("pets", {"weight": [4, 9, 5, 8], "kind": ["cat", "dog"] * 2}, range(4))
     >>> data = as_dataset(table)
     >>> train, test = data.split(0.5, seed=0)
@@ -156,6 +157,7 @@ def as_dataset(
 
     Examples
     --------
+    >>> from hybridsdk.datasets import Table, as_dataset
     >>> columns = {"id": [7, 9, 3], "weight": [4.5, 9.0, 5.1], "kind": ["cat", "dog", "Cat"]}
     >>> data = as_dataset(Table("pets", columns, range(3)), "kind")
     >>> list(data.X), data.y.tolist()

@@ -53,6 +53,8 @@ def read_system(
 
     Examples
     --------
+    >>> from pathlib import Path
+    >>> from hybridsdk.datasets import read_system
     >>> _ = Path("A.csv").write_text("2,1\\n1,3\\n"), Path("b.csv").write_text("1\\n0\\n")
     >>> A, b, notes = read_system("A.csv", "b.csv")
     >>> A.tolist(), b.tolist()

@@ -31,6 +31,7 @@ def breast_cancer(as_frame: bool = False) -> tuple[Any, Any]:
 
     Examples
     --------
+    >>> from hybridsdk.datasets import breast_cancer
     >>> breast_cancer()[0].shape
     (569, 30)
     """
@@ -54,6 +55,7 @@ def iris(as_frame: bool = False) -> tuple[Any, Any]:
 
     Examples
     --------
+    >>> from hybridsdk.datasets import iris
     >>> iris()[0].shape
     (150, 4)
     """
@@ -79,6 +81,7 @@ def banknote(as_frame: bool = False) -> tuple[Any, Any]:
 
     Examples
     --------
+    >>> from hybridsdk.datasets import banknote
     >>> banknote()[0].shape  # doctest: +SKIP
     (1372, 4)
     """
@@ -140,6 +143,7 @@ def load_named(name: str, as_frame: bool = False) -> tuple[Any, Any]:
 
     Examples
     --------
+    >>> from hybridsdk.datasets import load_named
     >>> load_named("adhoc")[0].shape
     (400, 2)
     """

@@ -57,6 +57,7 @@ def read_table(
     Examples
     --------
     >>> from pathlib import Path
+    >>> from hybridsdk.datasets import read_table
     >>> _ = Path("pets.csv").write_text("Our pets\\n\\nweight;age;kind\\n4,5;2;cat\\n9,0;7;dog\\n")
     >>> table = read_table("pets.csv")
     >>> table.numbers("weight").tolist()

@@ -51,6 +51,7 @@ class Table:
 
     Examples
     --------
+    >>> from hybridsdk.datasets import Table
     >>> table = Table("prices", {"price": ["$1,200.50", "", "$80"]}, lines=[2, 3, 4])
     >>> table.numbers("price").tolist()
     [1200.5, nan, 80.0]
@@ -206,7 +207,8 @@ class Table:
         dict
             What `numbers` gives, under each name.
         """
-        columns, bad = {}, []
+        columns = {}
+        bad: list[tuple[int, str, Cell]] = []
         for name in names:
             try:
                 columns[name] = self.numbers(name, largest=largest)

@@ -32,7 +32,15 @@ class Solution(Result):
 
 
 class Problem(Job[Solution]):
-    """A job for a classical solver. `shape` is that of its solution."""
+    """A job for a classical solver. Its `shape` is that of its solution.
+
+    Parameters
+    ----------
+    seed : int, optional
+        For a solver that uses randomness.
+    **attributes
+        The attributes of the problem, `shape` among them.
+    """
 
     kind = "classical"
     shape: tuple[int, ...]
@@ -104,7 +112,17 @@ class Minimization(Problem):
 
 
 class LinearSystem(Problem):
-    """Solve the real system `A @ x = b`, for one right-hand side or one in each column."""
+    """Solve the real system `A @ x = b`.
+
+    Parameters
+    ----------
+    A : array-like of shape (n, n)
+        The matrix.
+    b : array-like of shape (n,) or (n, k)
+        One right-hand side, or one in each column.
+    seed : int, optional
+        For a solver that uses randomness.
+    """
 
     task = "linear system"
 
@@ -123,6 +141,19 @@ class SvmDual(Problem):
 
     In a classifier (`epsilon=None`) targets are +1 or -1, and x is alpha times the target, with
     alpha between 0 and the row's `penalties`. In a regressor, |x| is at most the penalty.
+
+    Parameters
+    ----------
+    gram : DenseGram or FactoredGram
+        The kernel matrix K.
+    targets : array-like of shape (rows,)
+        The sign or the number of each row.
+    penalties : float or array-like of shape (rows,)
+        C times each row's weight. They set the bounds `lower` and `upper`.
+    epsilon : float, optional
+        A regressor's errors within this cost nothing.
+    seed : int, optional
+        For a solver that uses randomness.
     """
 
     task = "SVM dual"
@@ -168,16 +199,51 @@ class SvmDual(Problem):
         return float(np.ptp(middle) or np.ptp(self.targets) or 1.0)
 
     def subset(self, rows: Indices) -> "SvmDual":
-        """The dual of some of the rows."""
+        """Keep some of the rows.
+
+        Parameters
+        ----------
+        rows : ndarray of int
+            The positions of the rows to keep.
+
+        Returns
+        -------
+        SvmDual
+            The problem of those rows.
+        """
         targets, penalties = self.targets[rows], self.penalties[rows]
         return SvmDual(self.gram.subset(rows), targets, penalties, epsilon=self.epsilon)
 
     def objective(self, x: Floats, outputs: Floats) -> float:
-        """The value at `x`, whose `outputs` are `K @ x`."""
+        """Evaluate what is minimised.
+
+        Parameters
+        ----------
+        x : ndarray of shape (rows,)
+            The coefficients.
+        outputs : ndarray of shape (rows,)
+            `K @ x`.
+
+        Returns
+        -------
+        float
+            The value at `x`.
+        """
         return float(x @ (outputs / 2 - self.targets) + (self.epsilon or 0.0) * np.abs(x).sum())
 
     def bias(self, outputs: Floats) -> float:
-        """The bias of least primal loss; where a range of them ties, its middle."""
+        """Find the bias of least primal loss.
+
+        Parameters
+        ----------
+        outputs : ndarray of shape (rows,)
+            `K @ x`.
+
+        Returns
+        -------
+        float
+            The bias or, where a range of them ties, its middle.
+        """
         errors, epsilon = self.targets - outputs, self.epsilon or 0.0
         # The loss is piecewise linear in the bias, and its slope rises at each kink.
         kinks = np.concatenate([errors - epsilon, errors + epsilon])
@@ -189,7 +255,20 @@ class SvmDual(Problem):
         return float(kinks[order[flat.clip(max=len(order) - 1)]].mean())
 
     def gap(self, x: Floats, outputs: Floats) -> float:
-        """The duality gap over the objective's size: a bound on how far `x` is from optimal."""
+        """Bound how far a point that keeps the constraints is from optimal.
+
+        Parameters
+        ----------
+        x : ndarray of shape (rows,)
+            The coefficients.
+        outputs : ndarray of shape (rows,)
+            `K @ x`.
+
+        Returns
+        -------
+        float
+            The duality gap over the objective's size.
+        """
         errors, epsilon = self.targets - outputs - self.bias(outputs), self.epsilon or 0.0
         loss = self.upper @ (errors - epsilon).clip(0) - self.lower @ (-errors - epsilon).clip(0)
         dual = -self.objective(x, outputs)

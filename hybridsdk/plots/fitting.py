@@ -43,7 +43,7 @@ def tuning_history(model: Any, *, ax: Axes | None = None) -> Axes:
     ax = common.axes(ax)
     for kind, colour in zip(dict.fromkeys(kinds), common.PALETTE, strict=False):
         own = kinds == kind
-        opacity = np.where(folds[own] < model.best_trial_.folds, 0.3, 1.0)
+        opacity: Any = np.where(folds[own] < model.best_trial_.folds, 0.3, 1.0)
         ax.scatter(numbers[own], scores[own], 16, colour, alpha=opacity, lw=0)
         ax.scatter([], [], 16, colour, lw=0, label=kind)  # The legend's own mark is never faint.
     best = [trial == model.best_trial_ for trial in history]

@@ -15,7 +15,17 @@ from hybridsdk.jobs.classical import Solution, SvmDual
 
 
 class Classical(Method):
-    """Solves the dual on the first listed classical solver that takes it."""
+    """Solves the dual on the first listed classical solver that takes it.
+
+    This is what `method="classical"` stands for. A fit has converged if its relative duality gap is
+    within 0.005, whatever the solver says of it.
+
+    Examples
+    --------
+    >>> from hybridsdk import Classical, HybridSVC, datasets
+    >>> HybridSVC("rbf", Classical(), tune=False).fit(*datasets.iris()).converged_
+    True
+    """
 
     path = DualPath
 
