@@ -20,6 +20,7 @@ SECTIONS = (
     "wide",
     "gradients",
     "sampled",
+    "rehearsal",
     "qubo",
     "constrained",
     "qaoa",

@@ -1,4 +1,7 @@
-"""The ZZ kernel with shots, against qiskit-machine-learning's on Aer's sampler."""
+"""The ZZ kernel with shots, against the kernel of qiskit-machine-learning that does the same work.
+
+On `aer`, both run circuits. On `native`, both draw each pair's count from its exact fidelity.
+"""
 
 import math
 import time
@@ -6,7 +9,7 @@ import time
 import numpy as np
 from qiskit.circuit.library import zz_feature_map
 from qiskit_aer.primitives import SamplerV2
-from qiskit_machine_learning.kernels import FidelityQuantumKernel
+from qiskit_machine_learning.kernels import FidelityQuantumKernel, FidelityStatevectorKernel
 from qiskit_machine_learning.state_fidelities import ComputeUncompute
 
 from hybridsdk import KernelJob, Scheduler
@@ -14,34 +17,40 @@ from tests.benchmarks.harness import Row, median_time
 from tests.circuits import qiskit_kernel
 
 SHOTS = 1024
-PEER_ROWS = 40  # it runs a circuit a pair, and 100 rows on 8 qubits would take it minutes
-TARGETS = {"aer": 10, "native": 1000}
+PEER_ROWS = 40  # a circuit a pair for 100 rows on 8 qubits would take the peer minutes
 
 
 def rows(quick=False):
     count = 20 if quick else 100
     for qubits in (2,) if quick else (2, 4, 8):
         X = np.random.default_rng(qubits).normal(np.pi, 0.2, (count, qubits))
-        exact = qiskit_kernel(zz_feature_map(qubits), X)
-        timed = min(count, PEER_ROWS)
-        seconds, matrix = _peer(X[:timed])
-        _check(matrix, exact[:timed, :timed])
-        theirs = seconds * math.comb(count, 2) / math.comb(timed, 2)
-        for gate, target in TARGETS.items():
+        circuit = zz_feature_map(qubits)
+        exact, fidelity = (
+            qiskit_kernel(circuit, X),
+            ComputeUncompute(SamplerV2(default_shots=SHOTS)),
+        )
+        peers = {
+            "aer": (FidelityQuantumKernel(feature_map=circuit, fidelity=fidelity), PEER_ROWS),
+            "native": (FidelityStatevectorKernel(feature_map=circuit, shots=SHOTS), count),
+        }
+        for gate, (peer, most) in peers.items():
+            timed = min(count, most)
+            seconds, matrix = _timed(peer, X[:timed])
+            _check(matrix, exact[:timed, :timed])
+            theirs = seconds * math.comb(count, 2) / math.comb(timed, 2)
             # With no seed, every call measures afresh, so the cache is of no help.
             scheduler, job = Scheduler(gate=gate), KernelJob("zz", X, shots=SHOTS)
             scheduler.run(KernelJob("zz", X[:2], shots=SHOTS))
             ours, result = median_time(lambda: scheduler.run(job))  # noqa: B023
             _check(result.matrix, exact)
             work = f"ZZ kernel with shots on {gate}, {qubits} qubits, {count} rows"
-            note = "binomial draws" if gate == "native" else f"{result.estimator} estimator"
-            note += f"; the peer's time is scaled by pairs from {timed} rows" * (timed < count)
-            yield Row(work, "FidelityQuantumKernel", ours, theirs, None if quick else target, note)
+            note = "both draw binomials" if gate == "native" else f"{result.estimator} estimator"
+            if timed < count:
+                note += f"; the peer's time is scaled by pairs from {timed} rows"
+            yield Row(work, type(peer).__name__, ours, theirs, None if quick else 10, note)
 
 
-def _peer(X):
-    fidelity = ComputeUncompute(SamplerV2(default_shots=SHOTS))
-    kernel = FidelityQuantumKernel(feature_map=zz_feature_map(X.shape[1]), fidelity=fidelity)
+def _timed(kernel, X):
     kernel.evaluate(X[:2])
     start = time.perf_counter()
     matrix = kernel.evaluate(X)
