@@ -54,8 +54,8 @@ class HybridSVC(ClassifierMixin, HybridSVM):  # type: ignore[misc]
     random_state : int or RandomState, optional
         Fixes every offline result.
     class_weight : dict or "balanced", optional
-        As in `SVC`. If it is unset and the classes are skewed, tuning also tries weights halfway
-        to balanced ones.
+        As in `SVC`. If it is unset and the classes are skewed, tuning chooses how far to weight
+        them towards equal totals.
     probability : bool, default=False
         Whether to calibrate `predict_proba` on folds of the training rows.
     landmarks : int, "auto" or None, default="auto"

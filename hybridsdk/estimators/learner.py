@@ -16,7 +16,9 @@ from hybridsdk.estimators.validation import make_scorer
 from hybridsdk.jobs.gram import Gram
 from hybridsdk.jobs.usage import Usage
 
-_BALANCES = 0.0, 0.5  # Halfway is the weighting that suits the default score of skewed classes.
+# How far skewed classes are weighted towards equal totals. The default score is best served by a
+# half where one class dominates, and by less elsewhere. With none, rare classes go unpredicted.
+_BALANCES, _BALANCES_FOR_ANY_SCORE = (0.25, 0.5), (0.0, 0.5, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,9 @@ class SvmLearner(Learner):
         unit = 1.0 if self.trainer.method.squared_loss else self.task.unit
         unit /= self.boost * float(self.task.weights.mean())
         Cs = [C * unit for C in self.Cs] if self.C is None else [self.C]
-        balances = _BALANCES if self.may_balance and self.task.skewed else (0.0,)
+        balances: tuple[float, ...] = (0.0,)
+        if self.may_balance and self.task.skewed:
+            balances = _BALANCES if self.scoring is None else _BALANCES_FOR_ANY_SCORE
         return [Trial(C=C, balance=balance) for C in Cs for balance in balances]
 
     def for_tuning(self, rows: Indices, X: Floats, offline: bool) -> Self:

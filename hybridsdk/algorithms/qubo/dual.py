@@ -1,6 +1,7 @@
 """SVM duals solved by an annealer alone: from zero, in rounds that fit it."""
 
 import itertools
+import math
 
 import numpy as np
 
@@ -17,8 +18,9 @@ from hybridsdk.seeds import derive_seed
 
 # After a round that finds nothing, moves get shorter. From 1 down, each one alone is a gain.
 _STRETCHES = (3.0, 1.5, 1.0, 0.5, 0.25, 0.1)
-_WORKING_SET = 1024
-_ROUNDS_A_SET = 10
+# A round costs as much as the working set is large, and a renewal as much as the dual is. So the
+# set holds this many times the root of the rows, and lasts a round for each so many of its own.
+_WORKING_SET, _ROWS_A_ROUND = 16, 100
 _FEWEST_MOVES = 16
 # Where rounds cost only our own time, more of them with fewer reads each is quickest.
 _FREE_READS, _FREE_PATIENCE = 8, 5
@@ -139,7 +141,7 @@ class _Descent:
             self._objective -= float(energies.min())
             step = moves.step(samples[energies.argmin()])
             self._apply(moves.rows[step != 0], step[step != 0])
-        if self._age and (not accepted or self._age == _ROUNDS_A_SET):
+        if self._age and (not accepted or self._age >= len(self._rows) / _ROWS_A_ROUND):
             self._renew()
         kept = (moves.qubo, samples) if self._job.keep_qubos else (None, None)
         self._rounds.append(Round(len(moves.qubo), accepted, self._objective, self._gap, *kept))
@@ -161,12 +163,13 @@ class _Descent:
             self._age += 1
 
     def _renew(self) -> None:
-        whole, support = self._whole, np.flatnonzero(self._x)
-        outputs = whole.gram.times(self._x[support], support)
+        whole = self._whole
+        outputs = whole.gram.times(self._x)
         self._gap, self._age = whole.gap(self._x, outputs), 0
         self._rows, self._part = np.arange(len(outputs)), whole
-        if len(outputs) > 4 * _WORKING_SET:
+        size = _WORKING_SET * math.isqrt(len(outputs))
+        if len(outputs) > 4 * size:
             slope, room = slopes_and_room(whole, self._x, outputs)
-            self._rows = draw_violators(slope, room, _WORKING_SET // 2, self._rng)
+            self._rows = draw_violators(slope, room, size // 2, self._rng)
             self._part = whole.subset(self._rows)
         self._outputs = outputs[self._rows]
