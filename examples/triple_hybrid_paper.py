@@ -1,7 +1,7 @@
 """Tables 1 to 3 and Figures 2 to 4 of "A Triple-Hybrid Quantum Support Vector Machine".
 
 Each experiment runs twice, on simulators. The paper's protocol TUNES ON THE TEST SET, so its
-accuracies are optimistic. Ours is the estimator's defaults, which never see the test rows.
+accuracies are optimistic. Ours tunes on folds of the training rows, and never sees the test rows.
 """
 
 import argparse
@@ -92,10 +92,11 @@ def logistic_regression(split, seed):
 
 
 def our_way(method, split, seed, quantum_data):
-    """The defaults: scaling, C and angles are tuned on folds of the training rows."""
+    """Scaling, C and then the angles, by the paper's loop, are tuned on the training rows."""
     X, X_test, y, y_test = split
     kernel = "rbf" if method == "Classical" else "zz"
-    model = HybridSVC(kernel, "anneal" if method == "HQSVM" else "classical", random_state=seed)
+    trainer = "anneal" if method == "HQSVM" else "classical"
+    model = HybridSVC(kernel, trainer, tune=Tuning(objective="score"), random_state=seed)
     model.fit(X, y)
     # COBYLA starts from the best of the grid, which counts as its first iteration.
     start = max(one.score for one in model.history_ if one.angles is None)

@@ -15,6 +15,7 @@ from hybridsdk.scheduler.scheduler import Scheduler
 
 _GRADIENT_EVALUATIONS = 50
 _COBYLA_EVALUATIONS_AN_ANGLE, _FEWEST_COBYLA_EVALUATIONS = 5, 10
+_PRIOR = 1.0
 _NUDGE = 0.1  # Zero angles are often a point of symmetry, where the gradient vanishes.
 
 Evaluation = tuple[float, Floats]
@@ -71,6 +72,9 @@ def most_likely_angles(
         turned, logs = kernel.having(angles=point[:-2]), point[-2:].clip(-7, 7)
         value, by_entries, by_logs = likelihood(turned(X), targets, logs)
         gradient = np.append(turned.gradient(X, by_entries), by_logs * (logs == point[-2:]))
+        moved = point[:-2] - start
+        value -= _PRIOR * moved @ moved / 2
+        gradient[:-2] -= _PRIOR * moved
         return value / len(X), gradient / len(X)
 
     return _maximise(evaluate, np.append(start, START), limit, solver)[:-2]

@@ -94,6 +94,13 @@ class Encoder:
             return rows
         return rows[np.sort(np.unique(self._units[rows], return_index=True)[1])]
 
+    def pooled(self, rows: Indices, merits: Floats) -> Floats:
+        """Merits with the same mean, but one for each set of copies, which are no new evidence."""
+        if self._units is None or len(merits) != len(rows):
+            return merits
+        sums = np.bincount(np.unique(self._units[rows], return_inverse=True)[1], merits)
+        return np.asarray(sums * len(sums) / len(rows), dtype=float)
+
     @cached_property
     def _units(self) -> Indices | None:
         return row_units(self.X)

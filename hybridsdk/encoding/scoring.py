@@ -110,7 +110,8 @@ class FoldScorer:
             for split in splits:
                 folds = self.learner.scores(gram, split, [trials[place] for place in places])
                 for place, fold in zip(places, folds, strict=True):
-                    scores[place].append(fold)
+                    merits = self.encoder.pooled(split[1], fold.merits)
+                    scores[place].append(replace(fold, merits=merits))
         return scores
 
     def _grams(self, trials: list[Trial], rows: Indices) -> Iterator[tuple[list[int], Gram]]:

@@ -95,7 +95,10 @@ class Classification:
         pairs, rivals = _pairs_of(len(self.classes))
         own = pairs[codes]
         margins = np.take_along_axis(outputs, own, axis=1) * signs[own, codes[:, None]]
-        right = (1 + np.tanh(_SHARPNESS * margins.min(axis=1))) / 2
+        nearest = margins.min(axis=1)
+        # A small C gives small outputs, which must not count as doubt.
+        size = np.clip(np.abs(nearest).mean(), 1e-12, 1.0)
+        right = (1 + np.tanh(_SHARPNESS * nearest / size)) / 2
         wrong_gains = self._wrong_gains[rivals[codes, margins.argmin(axis=1)]]
         merits: Floats = (right + (1 - right) * wrong_gains) * self._relative_weights[rows]
         return merits

@@ -59,21 +59,92 @@ class Method(BaseEstimator, ABC):  # type: ignore[misc]
     """Gives this method's models without jobs, for tuning. It takes what `DualPath` does."""
 
     @abstractmethod
-    def jobs(self, problems: Sequence[SvmDual], seed: int) -> Sequence[Job[Any]]: ...
+    def jobs(self, problems: Sequence[SvmDual], seed: int) -> Sequence[Job[Any]]:
+        """Make the jobs that train some problems.
+
+        Parameters
+        ----------
+        problems : sequence of SvmDual
+            One for each pair of classes, or one for a regressor.
+        seed : int
+            Fixes the jobs' random choices.
+
+        Returns
+        -------
+        sequence of Job
+            Jobs that do not depend on each other.
+        """
 
     @abstractmethod
-    def fits(self, problems: Sequence[SvmDual], results: Sequence[Any]) -> list[Fit]: ...
+    def fits(self, problems: Sequence[SvmDual], results: Sequence[Any]) -> list[Fit]:
+        """Read the results of `jobs`.
+
+        Parameters
+        ----------
+        problems : sequence of SvmDual
+            As given to `jobs`.
+        results : sequence of Result
+            One for each job.
+
+        Returns
+        -------
+        list of Fit
+            The coefficients and the bias of each problem.
+        """
 
     @abstractmethod
     def surrogate(self) -> "Method":
-        """A method that trains the same model quickly and offline, for tuning."""
+        """Give the method that stands in for this one in tuning.
+
+        Returns
+        -------
+        Method
+            One that trains the same model quickly and offline.
+        """
 
     def largest_penalty(self, gram_norm: float) -> float:
-        """The greatest C that the method serves, with room for the norm to be an estimate."""
+        """Find the greatest C that the method serves.
+
+        Parameters
+        ----------
+        gram_norm : float
+            An estimate of the kernel matrix's norm.
+
+        Returns
+        -------
+        float
+            The limit, with room for the estimate's error. It may be infinite.
+        """
         return self.max_condition / (1.25 * gram_norm or 1.0)
 
     def train(self, problems: Sequence[SvmDual], scheduler: Scheduler, seed: int) -> list[Fit]:
+        """Run the jobs of some problems.
+
+        Parameters
+        ----------
+        problems, seed
+            As for `jobs`.
+        scheduler : Scheduler
+            Where to run them.
+
+        Returns
+        -------
+        list of Fit
+            One for each problem.
+        """
         return self.fits(problems, scheduler.run_all(self.jobs(problems, seed)))
 
     def plan(self, problems: Sequence[SvmDual], scheduler: Scheduler) -> Usage:
+        """Find the most that `train` would use, without spending anything.
+
+        Parameters
+        ----------
+        problems, scheduler
+            As for `train`.
+
+        Returns
+        -------
+        Usage
+            The executions, QPU time and cost.
+        """
         return sum((scheduler.plan(job) for job in self.jobs(problems, 0)), Usage())

@@ -48,7 +48,15 @@ class _Path:
 
 
 class LeastSquares(Method):
-    """The least-squares SVM on a classical solver: what `HHL` is tuned with and compared to."""
+    """The least-squares SVM on a classical solver: what `HHL` is tuned with and compared to.
+
+    Examples
+    --------
+    >>> from hybridsdk import HybridSVC, LeastSquares, datasets
+    >>> model = HybridSVC("rbf", LeastSquares(), tune=False).fit(*datasets.iris())
+    >>> len(model.support_)
+    150
+    """
 
     squared_loss = True
     path = _Path
@@ -78,7 +86,20 @@ class LeastSquares(Method):
 
 
 class HHL(LeastSquares):
-    """The least-squares SVM, solved by the HHL circuit. The options are those of `HHLJob`."""
+    """The least-squares SVM, solved by the HHL circuit.
+
+    Parameters
+    ----------
+    tolerance, shots, evolution, textbook, clock_qubits
+        As for `HHLJob`.
+
+    Examples
+    --------
+    >>> from hybridsdk import HHL, HybridSVC, datasets
+    >>> X, y = datasets.iris()
+    >>> HybridSVC("rbf", HHL(tolerance=1e-4), tune=False).fit(X, y).score(X, y) > 0.95
+    True
+    """
 
     max_condition = MAX_CONDITION
 
