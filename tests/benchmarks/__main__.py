@@ -21,6 +21,7 @@ SECTIONS = (
     "gradients",
     "sampled",
     "rehearsal",
+    "circuits",
     "qubo",
     "constrained",
     "qaoa",
