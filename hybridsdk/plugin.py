@@ -35,11 +35,11 @@ from hybridsdk.backends.requests import (
 from hybridsdk.backends.search import Search
 from hybridsdk.backends.shortcuts import (
     BlochShortcut,
+    ChainShortcut,
     Clock,
     GradientShortcut,
     HHLShortcut,
     KernelShortcut,
-    MatrixProductShortcut,
     PauliShortcut,
     Simulation,
 )
@@ -65,8 +65,6 @@ from hybridsdk.jobs.template import Template
 from hybridsdk.journal.remote import submit_and_wait
 from hybridsdk.seeds import derive_seed, fresh_seed, mix
 from hybridsdk.threads import ForkSafeLock, after_fork, serial_blas, spans, thread_count, thread_map
-
-ChainShortcut = MatrixProductShortcut  # its name in 0.1.0, which plugins may still use
 
 __all__ = [
     "SOLVED_GAP",
@@ -101,7 +99,6 @@ __all__ = [
     "Job",
     "KernelShortcut",
     "LinearSystem",
-    "MatrixProductShortcut",
     "Memo",
     "Minimization",
     "PauliShortcut",

@@ -114,7 +114,7 @@ class HHLShortcut(Shortcut):
 
 
 @dataclass(frozen=True, eq=False)
-class MatrixProductShortcut(GateRequest, Shortcut):
+class ChainShortcut(GateRequest, Shortcut):
     """Asks for each row's exact state as a matrix product, up to its global phase.
 
     The answer is complex and shaped (rows, qubits, bond, 2, bond), padded with zeros. An amplitude

@@ -11,10 +11,10 @@ from qiskit.circuit.library import get_standard_gate_name_mapping
 from hybridsdk.plugin import (
     BackendOptions,
     Bits,
+    ChainShortcut,
     Complexes,
     GateBackend,
     GateCapabilities,
-    MatrixProductShortcut,
     SampleRequest,
     Shortcut,
     StateRequest,
@@ -75,7 +75,7 @@ class AerBackend(GateBackend):
             max_qubits=qubits.get(method, DENSE_QUBITS),
             exact_qubits=exact_qubits if pure else 0,
             noisy=self._noisy,
-            shortcuts=(MatrixProductShortcut,) if products else (),
+            shortcuts=(ChainShortcut,) if products else (),
         )
 
     def compile(self, circuit: QuantumCircuit, qubits: Sequence[int] | None) -> QuantumCircuit:
@@ -99,7 +99,7 @@ class AerBackend(GateBackend):
         return self._simulator.states(request)
 
     def run(self, request: Shortcut) -> Any:
-        assert isinstance(request, MatrixProductShortcut)
+        assert isinstance(request, ChainShortcut)
         return self._simulator.matrix_products(request)
 
     def sample(self, request: SampleRequest) -> Bits:

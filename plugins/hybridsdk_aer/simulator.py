@@ -16,11 +16,11 @@ from qiskit.circuit import ClassicalRegister
 
 from hybridsdk.plugin import (
     Bits,
+    ChainShortcut,
     Complexes,
     Floats,
     ForkSafeLock,
     HybridError,
-    MatrixProductShortcut,
     SampleRequest,
     Seeds,
     StateRequest,
@@ -87,7 +87,7 @@ class Simulator:
         states *= np.exp(1j * rows.evaluate(request.circuit.global_phase))[:, None]
         return states
 
-    def matrix_products(self, request: MatrixProductShortcut) -> Complexes:
+    def matrix_products(self, request: ChainShortcut) -> Complexes:
         from qiskit_aer.library import SaveMatrixProductState
 
         rows, qubits = Rows(request.circuit, request.values), request.circuit.num_qubits

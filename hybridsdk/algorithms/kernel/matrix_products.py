@@ -10,7 +10,7 @@ from hybridsdk.algorithms.kernel.limits import entangles_every_pair
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Complexes, Floats, Indices
 from hybridsdk.backends.capabilities import GateCapabilities
-from hybridsdk.backends.shortcuts import MatrixProductShortcut
+from hybridsdk.backends.shortcuts import ChainShortcut
 from hybridsdk.jit import jit
 from hybridsdk.jobs.feature_maps import FeatureMap, encoding
 from hybridsdk.jobs.kernel import KernelJob
@@ -23,7 +23,7 @@ MAX_CROSSINGS = 8
 
 def serves(job: KernelJob, capabilities: GateCapabilities) -> bool:
     """Whether a map is wide and shallow, and the backend has matrix product states."""
-    able = job.qubits > _DENSE_QUBITS and MatrixProductShortcut in capabilities.shortcuts
+    able = job.qubits > _DENSE_QUBITS and ChainShortcut in capabilities.shortcuts
     return able and _is_shallow(job.feature_map, job.X.shape[1])
 
 
@@ -42,7 +42,7 @@ def _is_shallow(feature_map: FeatureMap, features: int) -> bool:
 
 def matrix_product_kernel(job: KernelJob) -> Generator[Batch, list[Any], Floats]:
     sides = [job.X] if job.Y is None else [job.X, job.Y]
-    requests = [MatrixProductShortcut(job.template, job.values(rows)) for rows in sides]
+    requests = [ChainShortcut(job.template, job.values(rows)) for rows in sides]
     products = yield Batch(requests, note="matrix product states")
     left, right = products[0], products[-1]
     # Bonds are short at the ends of the line, and there is no need to multiply the padding.
