@@ -97,7 +97,7 @@ class FoldScorer:
         if trial.narrowness is None:
             return kernel
         vectors = self.stand_in(kernel).describe(scaling(self.encoder.X))
-        return kernel.having(gamma=2 * trial.narrowness / _spread(vectors))
+        return kernel.having(gamma=2 * trial.narrowness / spread_of(vectors))
 
     def stand_in(self, kernel: Kernel) -> Kernel:
         """What tuning evaluates in place of the kernel."""
@@ -126,7 +126,7 @@ class FoldScorer:
             # The projected kernel is a Gaussian of the Bloch vectors, so one run serves any gamma.
             vectors = kernel.describe(X)
             for narrowness in dict.fromkeys(trials[place].narrowness or 0.0 for place in places):
-                gaussian = RbfKernel(narrowness / _spread(vectors))
+                gaussian = RbfKernel(narrowness / spread_of(vectors))
                 own = [place for place in places if trials[place].narrowness == narrowness]
                 yield own, build_basis(gaussian, vectors, self.landmarks).gram
 
@@ -154,7 +154,7 @@ def _grouped(trials: Sequence[Trial], key: Callable[[Trial], Hashable]) -> list[
     return list(groups.values())
 
 
-def _spread(vectors: Descriptions) -> float:
+def spread_of(vectors: Descriptions) -> float:
     """Half the mean squared distance between rows. It grows with the width as distances do."""
     spread = float(vectors.var(axis=0).sum())
     return spread if spread > 1e-20 else 1.0

@@ -36,6 +36,7 @@ class Tuning(BaseEstimator):  # type: ignore[misc]
     max_qubits : int, optional
         Wider data is reduced to fit. The default is 8, or 128 for the shallow maps of
         `kernel="auto"` on a simulator that takes them. Your own circuit is never reduced.
+        Where shots are paid for, the planner chooses the width unless you give this.
     max_iter : int, optional
         The most evaluations for the trainable angles; 0 leaves them alone. The default is 50 by
         gradient, and 5 for each angle but at least 10 by COBYLA. A map with no angles of its own
@@ -56,6 +57,10 @@ class Tuning(BaseEstimator):  # type: ignore[misc]
     on : {"simulator", "backends"}, default="simulator"
         "backends" runs all of tuning where the final fit runs, as in the paper, at many times the
         cost. So does a circuit that the simulator cannot afford.
+    design : str, optional
+        The name of a design in the model's `frontier`, which fixes the circuit, its shots and its
+        landmarks. By default, a fit whose shots are paid for takes the cheapest design that is
+        forecast to score within a point of the best.
 
     Examples
     --------
@@ -79,6 +84,7 @@ class Tuning(BaseEstimator):  # type: ignore[misc]
         objective: str = "auto",
         max_rows: int = 1000,
         on: str = "simulator",
+        design: str | None = None,
     ) -> None:
         self.scales = scales
         self.Cs = Cs
@@ -90,6 +96,7 @@ class Tuning(BaseEstimator):  # type: ignore[misc]
         self.objective = objective
         self.max_rows = max_rows
         self.on = on
+        self.design = design
 
 
 def as_tuning(value: Any) -> Tuning | None:

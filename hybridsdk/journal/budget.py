@@ -55,6 +55,15 @@ class Payer:
                 account, reserved = self._require(db, run, provider, unit, need)
                 db.reserve(run, account, max(reserved, need))
 
+    def affords(self, db: Tables, run: int, stage: Stage) -> bool:
+        """Whether the run could have the stage's price set aside."""
+        try:
+            for unit in UNITS:
+                self._require(db, run, provider_of(stage.backend), unit, getattr(stage, unit))
+        except BudgetExceeded:
+            return False
+        return True
+
     def charge(self, db: Tables, entry: Entry) -> None:
         """Pay for a submission out of its run's reservation, or raise `BudgetExceeded`."""
         for unit in UNITS:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from hybridsdk.errors import BudgetExceeded, HybridError
-from hybridsdk.jobs.usage import Usage
+from hybridsdk.jobs.usage import Stage, Usage
 from hybridsdk.journal.budget import Payer, provider_of
 from hybridsdk.journal.entries import Entry, listed
 from hybridsdk.journal.ledger import Ledger
@@ -48,6 +48,21 @@ class Run:
         plan : callable
             Gives the `Usage` to reserve. It is not called if every listed backend is free.
         """
+
+    def affords(self, stage: Stage) -> bool:
+        """Tell whether what is left of the budget covers some work. Nothing is set aside.
+
+        Parameters
+        ----------
+        stage : Stage
+            The work, with its backend and its price.
+
+        Returns
+        -------
+        bool
+            Whether `reserve` would take it.
+        """
+        return True
 
 
 class Search(NamedTuple):
@@ -105,6 +120,13 @@ class Step(Run):
                 if plan_there.submissions > paid_there.submissions:
                     self._require_leave_to_spend(db, payer, provider)
                 payer.reserve(db, self.ledger.run, provider, plan_there, paid_there)
+
+    def affords(self, stage: Stage) -> bool:
+        payer = self.payers.get(provider_of(stage.backend))
+        if payer is None or not stage.metered:
+            return True
+        with payer.journal.transaction() as db:
+            return payer.affords(db, self.ledger.run, stage)
 
     @contextmanager
     def watched(self) -> Iterator[None]:

@@ -38,17 +38,14 @@ class ForecastKernel(Kernel):
     def describe(self, X: Floats) -> Descriptions:
         described = self.exact.describe(X)
         forecast = self.sampled.forecast(X) if self.sampled.by_rows else None
-        return described if forecast is None else self._blurred(forecast, described)
+        return described if forecast is None else forecast.blurred(described, self._rng(described))
 
     def between(self, left: Descriptions, right: Descriptions | None = None) -> Floats:
         matrix = self.exact.between(left, right)
         forecast = None if self.sampled.by_rows else self.sampled.forecast(left)
         if forecast is None:
             return matrix
-        blurred = self._blurred(forecast, matrix)
-        if right is None or right is left:
-            blurred = np.triu(blurred) + np.triu(blurred, 1).T
-        return np.where(matrix > 1 - 1e-12, 1.0, blurred)  # equal rows are not measured
+        return forecast.measured_matrix(matrix, self._rng(matrix), right is None or right is left)
 
     def plan(self, X: Floats, anchors: Floats | None = None) -> Usage:
         return self.exact.plan(X, anchors)
@@ -59,8 +56,6 @@ class ForecastKernel(Kernel):
     def noise(self, X: Floats, matrix: Floats) -> float:
         return self.sampled.noise(X, matrix)
 
-    def _blurred(self, forecast: Forecast, exact: Floats) -> Floats:
+    def _rng(self, exact: Floats) -> np.random.Generator:
         # Every trial gets the same noise, so that luck does not choose among them.
-        return forecast.blurred(
-            exact, np.random.default_rng([self.sampled.seed or 0, *exact.shape])
-        )
+        return np.random.default_rng([self.sampled.seed or 0, *exact.shape])

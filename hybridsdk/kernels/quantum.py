@@ -1,5 +1,6 @@
 """The fidelity kernel of a feature map."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -226,7 +227,8 @@ class QuantumKernel(Searchable, Kernel):
         backend = max(
             listed, key=lambda one: (one.name == name, provider_of(one.name) == provider_of(name))
         )
-        design = Design.of(job, cast("GateCapabilities", backend.capabilities))
+        capabilities = cast("GateCapabilities", backend.capabilities)
+        design = Design.of(job, replace(capabilities, billing=backend.billing))
         if design is None:
             return None
         if self.estimator != "auto":
@@ -260,7 +262,7 @@ class QuantumKernel(Searchable, Kernel):
 
     def noise(self, X: Floats, matrix: Floats) -> float:
         forecast = None if self.by_rows else self.forecast(X)
-        return 0.0 if forecast is None else float(np.sqrt(np.mean(forecast.errors(matrix) ** 2)))
+        return 0.0 if forecast is None else forecast.typical_error(matrix)
 
     def fitted_to(self, X: Floats) -> Self:
         # A fit fixes its estimator, so that no prediction depends on the size of its batch. It

@@ -7,14 +7,14 @@ import numpy as np
 from qiskit.quantum_info import Statevector
 
 from hybridsdk.algorithms.kernel.forecast import Forecast
-from hybridsdk.arrays import Complexes, Floats
+from hybridsdk.arrays import Complexes, Floats, Indices
 from hybridsdk.backends.bloch import bloch_vectors
 from hybridsdk.jobs.feature_maps import PauliMap
 from hybridsdk.jobs.kernel import ConcentratedKernel, EncodingJob
 
 LEAST_ROWS = 8
 """Fewer rows than this say too little about the spread of a kernel."""
-_WIDEST = 12  # qubits simulated
+_WIDEST, _GROUP = 12, 8  # qubits simulated at a time: of a whole circuit, and of a wider one
 _LEAST_SURVIVAL = 0.1  # below this, the device is more to blame than the data
 
 
@@ -27,18 +27,24 @@ def diagnose(forecast: Forecast, rows: Floats) -> str:
     if job.qubits > _WIDEST and not isinstance(job.feature_map, PauliMap):
         # Too wide to simulate, so it is judged as if its values were spread as far as can be.
         return judge(forecast, np.array([0.0, 1.0]))
-    states = _states(job, _sample(rows))
+    rows = _sample(rows)
+    parts = [_states(job, rows, group) for group in _groups(job)]
     if forecast.estimator == "reduced":
-        return judge(forecast, bloch_vectors(states))
-    fidelities = np.abs(states.conj() @ states.T)[np.triu_indices(len(states), 1)] ** 2
-    return judge(forecast, fidelities ** max(job.qubits / _WIDEST, 1))
+        return judge(forecast, np.hstack([bloch_vectors(states) for states in parts]))
+    fidelities = np.prod([np.abs(states.conj() @ states.T) ** 2 for states in parts], axis=0)
+    return judge(forecast, fidelities[np.triu_indices(len(rows), 1)])
+
+
+def resolves(forecast: Forecast, exact: Floats) -> bool:
+    """Whether the exact values vary by at least their standard error."""
+    return _spread(exact) >= forecast.typical_error(exact)
 
 
 def judge(forecast: Forecast, exact: Floats) -> str:
-    """Warn, or on hardware refuse, if the exact values vary less than their standard error."""
-    spread, error = np.sqrt(exact.var(axis=0).mean()), np.sqrt(np.mean(forecast.errors(exact) ** 2))
-    if spread >= error:
+    """Warn, or on hardware refuse, unless the forecast `resolves` the exact values."""
+    if resolves(forecast, exact):
         return ""
+    spread, error = _spread(exact), forecast.typical_error(exact)
     message = (
         f"the kernel has concentrated: its values vary by about {spread:.1g}, and "
         f"{forecast.design.shots:,} shots measure them to {error:.1g}, which cannot tell the rows "
@@ -48,6 +54,10 @@ def judge(forecast: Forecast, exact: Floats) -> str:
         raise ConcentratedKernel(message)
     warnings.warn(message, ConcentratedKernel, stacklevel=2)
     return f"; {message}"
+
+
+def _spread(exact: Floats) -> float:
+    return float(np.sqrt(exact.var(axis=0).mean()))
 
 
 def _advice(forecast: Forecast, exact: Floats) -> str:
@@ -69,10 +79,20 @@ def _sample(rows: Floats) -> Floats:
     return rows.take(np.union1d(chosen, nearest), axis=0)
 
 
-def _states(job: EncodingJob[Any], rows: Floats) -> Complexes:
-    """A wider Pauli map is cut to its first qubits. Its fidelities fall with each further one."""
-    if job.qubits > _WIDEST:
-        rows = rows[:, :_WIDEST]
-        job = job.replace(X=rows, angles=None if job.angles is None else job.angles[:_WIDEST])
+def _groups(job: EncodingJob[Any]) -> list[Indices]:
+    """The features in groups of neighbours that are quick to simulate, or all in one."""
+    features = np.arange(job.X.shape[1])
+    return (
+        [features] if job.qubits <= _WIDEST else np.array_split(features, -(-job.qubits // _GROUP))
+    )
+
+
+def _states(job: EncodingJob[Any], rows: Floats, group: Indices) -> Complexes:
+    """The states of a group of features. A Pauli map's gates between groups are left out."""
+    if len(group) < rows.shape[1]:
+        rows = rows[:, group]
+        job = job.replace(
+            X=rows, angles=None if job.angles is None else job.angles[group], blocks=None
+        )
     circuit = job.template.circuit
     return np.array([Statevector(circuit.assign_parameters(row)).data for row in job.values(rows)])

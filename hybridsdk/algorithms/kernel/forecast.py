@@ -1,6 +1,7 @@
 """The noise that a design will meet, foretold for the diagnosis and for tuning."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,13 +21,18 @@ class Forecast:
     design: Design
     estimator: str
 
-    @property
+    @functools.cached_property
     def survival(self) -> float:
         return self.design.survival(self.estimator)
 
+    def at(self, shots: int) -> "Forecast":
+        """The same circuits on the same qubits, with other shots."""
+        blocks = self.design.blocks and self.design.blocks[:shots]
+        return Forecast(replace(self.design, shots=shots, blocks=blocks), self.estimator)
+
     def errors(self, exact: Floats) -> Floats:
         """The standard errors of fidelities or, if reduced, of Bloch vectors."""
-        shots, survival = self.design.shots, self.survival
+        shots, survival = self.design.taken(self.design.shots), self.survival
         if self.estimator == "reduced":
             variances = survival**-self._spoiled - exact**2
         elif self.estimator == "pauli":
@@ -38,6 +44,17 @@ class Forecast:
             variances = chances * (1 - chances) / survival**2
         errors: Floats = np.sqrt((variances.clip(0) + 1 / shots) / shots)
         return errors
+
+    def typical_error(self, exact: Floats) -> float:
+        """The root mean square of the `errors`."""
+        return float(np.sqrt(np.mean(self.errors(exact) ** 2)))
+
+    def measured_matrix(self, exact: Floats, rng: np.random.Generator, symmetric: bool) -> Floats:
+        """What overlap circuits might give for a matrix of fidelities."""
+        blurred = self.blurred(exact, rng)
+        if symmetric:
+            blurred = np.triu(blurred) + np.triu(blurred, 1).T
+        return np.where(exact > 1 - 1e-12, 1.0, blurred)  # equal rows are not measured
 
     def blurred(self, exact: Floats, rng: np.random.Generator) -> Floats:
         """What might be measured for exact fidelities, Pauli expectations or Bloch vectors."""

@@ -24,11 +24,11 @@ from hybridsdk.arrays import Floats
 from hybridsdk.jobs.kernel import KernelJob, KernelResult
 
 # Wider states have so many settings that their parameter rows cost more than their shots save.
-_WIDEST_PAULI = 4
+WIDEST_PAULI = 4
 
 
 def cheapest_estimator(design: Design, rows: int, pairs: int) -> str:
-    if design.draws or design.job.qubits > _WIDEST_PAULI:
+    if design.draws or design.job.qubits > WIDEST_PAULI:
         return "overlap"
     return "pauli" if rows * row_shots(design) < overlap_shots(design, rows, pairs) else "overlap"
 
