@@ -67,7 +67,8 @@ def automatic_candidates(
         if form.plain:
             scales = [one / math.sqrt(width) for one in _SHALLOW_BANDWIDTHS]
             trials += [replace(form, kernel="fidelity", scale=scale) for scale in scales]
-    if features <= min(limit, NARROW):  # Data that was made for the ZZ map comes ready scaled.
+    # Data that was made for the ZZ map comes ready scaled, which only labels can show.
+    if labelled and features <= min(limit, NARROW):
         trials.append(Trial(None, kernel="zz", width=width))
     return Candidates({"projected": projected, "fidelity": fidelity, "zz": zz}, trials, True)
 
@@ -98,7 +99,7 @@ def kernel_candidates(
     trials = []
     for form in _forms(reductions, width, labelled):
         plain = not (form.trained or form.evened)
-        scales = _scales(kernel, tuning, plain, fits_gamma, width == features)
+        scales = _scales(kernel, tuning, plain, fits_gamma, labelled and width == features)
         for scale, narrowness in itertools.product(scales, narrownesses):
             bent = squashed and scale is not None
             trials.append(replace(form, scale=scale, squashed=bent, narrowness=narrowness))
@@ -123,7 +124,7 @@ def _forms(reductions: Sequence[str | None], width: int, labelled: bool) -> list
     forms = []
     if None in reductions or not labelled:
         forms.append(Trial(width=width))
-        if BANDWIDTHS in reductions:
+        if BANDWIDTHS in reductions and labelled:
             forms.append(Trial(width=width, evened=True))
     if BANDWIDTHS in reductions and labelled:
         forms.append(Trial(width=width, reduction=BANDWIDTHS, evened=True))
@@ -133,7 +134,7 @@ def _forms(reductions: Sequence[str | None], width: int, labelled: bool) -> list
 
 
 def _scales(
-    kernel: Kernel, tuning: Tuning, plain: bool, fits_gamma: bool, whole: bool
+    kernel: Kernel, tuning: Tuning, plain: bool, fits_gamma: bool, raw: bool
 ) -> list[float | None]:
     if tuning.scales is not None:
         return [scale for scale in tuning.scales if plain or scale is not None]
@@ -142,7 +143,7 @@ def _scales(
         scales = _COARSE_SCALES[: 2 if plain else 1]
     elif isinstance(kernel, QuantumKernel) and not plain:
         scales = _COARSE_SCALES
-    return [*scales, None] if plain and whole and kernel.takes_raw_features else [*scales]
+    return [*scales, None] if plain and raw and kernel.takes_raw_features else [*scales]
 
 
 def _width(kernel: QuantumKernel, qubits: int, rows: int, features: int) -> int:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from hybridsdk.arrays import Floats, Indices
 from hybridsdk.encoding.splits import Split
@@ -27,6 +27,9 @@ class FoldScore:
 
 class Learner(ABC):
     """A kernel method with its labels, which trains on the kernel matrices that it is given."""
+
+    landmarks_suffice: ClassVar[bool] = False
+    """Whether `train` needs only the landmarks' own matrix, so that no other row is measured."""
 
     @property
     def perfect_score(self) -> float:

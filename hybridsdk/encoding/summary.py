@@ -67,6 +67,8 @@ class Summary:
             f"Tuning tried {_count(self.trials, 'setting')} for {self.scoring}, and the chosen "
             f"one scored {self.score:.3f}."
         )
+        if not (self.classical_parameters or self.circuit_parameters):
+            return [*lines, "No weights or angles were trained."]
         classical = _count(self.classical_parameters, "weight")
         trained = f"The labels trained {classical} classically, before the kernel"
         if self.qubits:

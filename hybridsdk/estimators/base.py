@@ -212,6 +212,9 @@ class KernelEstimator(Searchable, BaseEstimator, ABC):  # type: ignore[misc]
         """The rows that take part. This is also the place to refuse bad labels."""
         return np.flatnonzero(weights)
 
+    def _landmark_count(self, kernel: Kernel, X: Floats, strata: Indices) -> int | None:
+        return count_landmarks(kernel, X, strata, self.landmarks)
+
     @property
     def _precomputed(self) -> bool:
         return self._kernel_is("precomputed")
@@ -267,7 +270,7 @@ class KernelEstimator(Searchable, BaseEstimator, ABC):  # type: ignore[misc]
         kernel = kernel.running_on(scheduler, derive_seed(seed, "kernel"))
         learner, tuning = self._learner(data, kernel, scheduler, seed), as_tuning(self.tune)
         if tuning is None:
-            count, tuner = count_landmarks(kernel, X, learner.strata, self.landmarks), None
+            count, tuner = self._landmark_count(kernel, X, learner.strata), None
         else:
             shape = min(len(X), tuning.max_rows), X.shape[1]
             labelled = data.y is not None
@@ -278,7 +281,7 @@ class KernelEstimator(Searchable, BaseEstimator, ABC):  # type: ignore[misc]
                 candidates = kernel_candidates(kernel, tuning, shape, labelled)
             first = candidates.trials[0]
             narrowed, default = X[:, : first.width], candidates.kernels[first.kernel]
-            count = count_landmarks(default, narrowed, learner.strata, self.landmarks)
+            count = self._landmark_count(default, narrowed, learner.strata)
             tuner = Tuner(tuning, candidates, X, learner, data.splits(seed), scheduler, count, seed)
         landmarks = choose_landmarks(learner.strata, count, derive_seed(seed, "marks"))
         return Fitting(X, learner, kernel, tuner, landmarks)

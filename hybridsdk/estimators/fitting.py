@@ -59,7 +59,7 @@ class Fitting:
         X = self._planned(choice.scaling, self.X)
         usage = Usage() if self.tuner is None else self.tuner.plan()
         remark = self._diagnose(kernel, X) if self.tuner is None else ""
-        usage += self._noted(plan_basis(kernel, X, landmarks).as_task("kernel"), remark)
+        usage += self._noted(self._plan_basis(kernel, X).as_task("kernel"), remark)
         rank = None if landmarks is None else len(landmarks)
         usage += self.learner.plan_training(rank).as_task("training")
         if predicted is not None:
@@ -77,7 +77,7 @@ class Fitting:
         report("Evaluating the kernel")
         X = choice.scaling(self.X)
         remark = self._diagnose(kernel, X)
-        basis, evaluation = _metered("kernel", lambda: build_basis(kernel, X, self.landmarks))
+        basis, evaluation = _metered("kernel", lambda: self._build_basis(kernel, X))
         report("Training")
         model, training = _metered("training", lambda: self.learner.train(basis.gram, trial))
         usage = tuning + self._noted(evaluation, remark) + training
@@ -86,6 +86,16 @@ class Fitting:
             held_out = functools.partial(self.tuner.held_out, trial)
         found = trial, choice.history, choice.scaling, kernel
         return Outcome(*found, self.learner, basis, model, usage, held_out)
+
+    def _plan_basis(self, kernel: Kernel, X: Floats) -> Usage:
+        if self.landmarks is not None and self.learner.landmarks_suffice:
+            return plan_basis(kernel, X[self.landmarks], None)
+        return plan_basis(kernel, X, self.landmarks)
+
+    def _build_basis(self, kernel: Kernel, X: Floats) -> Basis:
+        if self.landmarks is not None and self.learner.landmarks_suffice:
+            return replace(build_basis(kernel, X[self.landmarks], None), rows=self.landmarks)
+        return build_basis(kernel, X, self.landmarks)
 
     def _tune(self, run: Run) -> Choice:
         if (tuner := self.tuner) is None:

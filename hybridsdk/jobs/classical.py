@@ -198,6 +198,11 @@ class SvmDual(Problem):
         middle = np.quantile(self.targets, [0.05, 0.95], method="nearest")
         return float(np.ptp(middle) or np.ptp(self.targets) or 1.0)
 
+    @property
+    def start(self) -> Floats:
+        """Coefficients that keep the constraints, for a solver to begin at."""
+        return np.zeros(self.shape)
+
     def subset(self, rows: Indices) -> "SvmDual":
         """Keep some of the rows.
 

@@ -1,4 +1,4 @@
-"""SVM duals solved by an annealer alone: from zero, in rounds that fit it."""
+"""SVM duals solved by an annealer alone: in rounds that fit it."""
 
 import itertools
 import math
@@ -106,10 +106,11 @@ class _Descent:
         moves = min(moves, max(rows, _FEWEST_MOVES))
         self._whole, self._job, self._count = problem, job, moves
         self.variables = moves * job.bits
-        self._x = np.zeros(problem.shape)
+        self._x = problem.start
         self._rng = np.random.default_rng(job.seed)
         self._rounds: list[Round] = []
-        self._objective, self._failures = 0.0, 0
+        self._objective = -problem.objective(self._x, problem.gram.times(self._x))
+        self._failures = 0
         # Every row may need moving some times over, and a round moves only so many.
         self.max_rounds = job.max_rounds or patience * (60 + min(rows, 140) + 25 * rows // moves)
         self._renew()
