@@ -73,7 +73,7 @@ class ColumnOptions:
         _column(metavar="COL", help="Score the latest rows; by default, if dates order the rows."),
     ] = None
     shuffle: Annotated[
-        bool, _column("--shuffle", help="Split at random, even if dates order the rows.")
+        bool, _column("--shuffle", help="Split at random, whatever dates or ids there are.")
     ] = False
     features: Annotated[
         list[str] | None, _column(metavar="COLS", help="Use only these, such as 1,2.")
@@ -138,8 +138,8 @@ def prepare(dataset: "Dataset", test_size: float, seed: int) -> Prepared:
     X, y = encoder.transform(dataset.X), dataset.y
     groups = None if dataset.groups is None else dataset.groups[train]
     notes = encoder.notes_ + encoder.gaps(dataset.X)
-    if test_size and groups is None and dataset.units is not None:
-        copies = len(y) - dataset.units.max() - 1
+    if test_size and groups is None and dataset.clusters is not None:
+        copies = len(y) - dataset.clusters.max() - 1
         notes.append(f"Kept equal rows on one side of every split; the copies number {copies:,}")
     times = None if dataset.times is None else dataset.times[train]
     return Prepared(encoder, X[train], y[train], groups, times, X[test], y[test], notes)

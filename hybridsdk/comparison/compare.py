@@ -19,7 +19,7 @@ from hybridsdk.comparison.study import Fold, Study
 from hybridsdk.comparison.verdict import conclude
 from hybridsdk.datasets.dates import frame_times, given_times
 from hybridsdk.datasets.encoder import ColumnEncoder
-from hybridsdk.encoding.repeats import row_units
+from hybridsdk.encoding.repeats import row_clusters
 from hybridsdk.encoding.settings import Tuning, as_tuning
 from hybridsdk.encoding.splits import Forward, make_splits
 from hybridsdk.estimators.classifier import HybridSVC
@@ -154,8 +154,8 @@ def compare(
         task, own_times = everyone.subset(rows), None if ranks is None else ranks[rows]
         own_groups = None if codes is None else codes[rows]
         cv = folds if own_times is None else Forward(folds, own_times)
-        parts, units = _folds(_safe_indexing(X, rows), task, own_groups, cv, encoder, seed)
-        return Study(lineup, parts, task, units, own_times, scoring, seed)
+        parts, clusters = _folds(_safe_indexing(X, rows), task, own_groups, cv, encoder, seed)
+        return Study(lineup, parts, task, clusters, own_times, scoring, seed)
 
     if dry_run:
         return design(given_seed or 0).plan()
@@ -184,7 +184,7 @@ def _times(X: Any, times: ArrayLike | None, shuffle: bool) -> tuple[Indices | No
 def _folds(
     X: Any, task: Task, groups: Indices | None, cv: Any, encoder: Any, seed: int
 ) -> tuple[list[Fold], Indices | None]:
-    """The folds, and the units of rows that they keep whole."""
+    """The folds, and the clusters of rows that they keep whole."""
     numbers = X if encoder is None else _comparable(X, encoder)
     stratify = isinstance(task, Classification)
     splits = make_splits(numbers, task.y, stratify=stratify, cv=cv, groups=groups, seed=seed)
@@ -192,7 +192,7 @@ def _folds(
         raise ValueError(f"there are too few {'rows' if groups is None else 'groups'} for 2 folds")
     if stratify and any(np.ptp(task.strata[train]) == 0 for train, _ in splits):
         raise ValueError("a class is too rare: without one fold, a single class is left")
-    return [Fold.of(X, task.y, split, encoder) for split in splits], row_units(numbers, groups)
+    return [Fold.of(X, task.y, split, encoder) for split in splits], row_clusters(numbers, groups)
 
 
 def _comparable(X: Any, encoder: Any) -> Floats:

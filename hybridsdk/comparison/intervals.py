@@ -15,13 +15,13 @@ _REPLICATES = 4000
 _TINY = 1e-100  # a variance that keeps identical models from dividing by zero
 
 
-def block_scores(score: Callable[[NDArray[np.bool_]], float], units: NDArray[Any]) -> Floats:
+def block_scores(score: Callable[[NDArray[np.bool_]], float], clusters: NDArray[Any]) -> Floats:
     """A score for each of a few blocks of a fold, whose mean is the fold's own.
 
-    `score` takes a mask of the fold's rows, and rows of one of `units` share a block. These are
+    `score` takes a mask of the fold's rows, and rows of one of `clusters` share a block. These are
     the jackknife's pseudo-values, so they serve scores such as F1 that are no mean over rows.
     """
-    blocks = np.unique(units, return_inverse=True)[1] % BLOCKS
+    blocks = np.unique(clusters, return_inverse=True)[1] % BLOCKS
     whole, count = score(blocks >= 0), blocks.max() + 1
     without = np.array([score(blocks != block) if count > 1 else whole for block in range(count)])
     without[np.isnan(without)] = whole

@@ -78,13 +78,13 @@ class Attempt:
 class Study:
     """Models, the folds that they share, and how they are scored.
 
-    Rows of one of `units` are one piece of evidence. With `times`, every split runs forwards.
+    Rows of one of `clusters` are one piece of evidence. With `times`, every split runs forwards.
     """
 
     lineup: Lineup
     folds: list[Fold]
     task: Task
-    units: Indices | None
+    clusters: Indices | None
     times: Indices | None
     scoring: Any
     seed: int
@@ -163,7 +163,7 @@ class Study:
                 self.task.y[fold.train],
                 stratify=isinstance(self.task, Classification),
                 cv=None if self.times is None else Forward(times=self.times[fold.train]),
-                groups=None if self.units is None else self.units[fold.train],
+                groups=None if self.clusters is None else self.clusters[fold.train],
                 seed=seed,
             )
         return model.set_params(cv=self._tuning_splits[number] or None)
@@ -195,12 +195,12 @@ class Study:
 
     def _blocks(self, fold: Fold, outputs: Floats) -> Floats:
         scorer = make_scorer(self.task, np.empty((len(self.task.y), 0)), self.scoring)
-        units = fold.test if self.units is None else self.units[fold.test]
+        clusters = fold.test if self.clusters is None else self.clusters[fold.test]
         if self.times is not None:  # Neighbours in time err alike, so they share a block.
             ranks = np.unique(self.times[fold.test], return_inverse=True)[1]
-            units = ranks * BLOCKS // (ranks.max() + 1)
+            clusters = ranks * BLOCKS // (ranks.max() + 1)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # A class is absent.
-            return block_scores(lambda kept: scorer(fold.test[kept], outputs[kept]), units)
+            return block_scores(lambda kept: scorer(fold.test[kept], outputs[kept]), clusters)
 
     def _outputs(self, model: Any, X: Floats) -> Floats:
         """Any estimator's answers as a task reads them. It is asked once: they may be paid for."""

@@ -138,8 +138,8 @@ def conclude(
     best, rival = str(scores[hybrid].idxmax()), str(scores[~hybrid].idxmax())
     gains = scores[hybrid] - scores[rival]
     table["gain"] = gains = gains.mask(gains.abs() < 1e-12 * abs(scores[rival]), 0.0)  # A tie.
-    units = len(study.task.y if study.units is None else np.unique(study.units))
-    grain = 1 / units if isinstance(study.task, Classification) else 0.0
+    clusters = len(study.task.y if study.clusters is None else np.unique(study.clusters))
+    grain = 1 / clusters if isinstance(study.task, Classification) else 0.0
     low, high = gain_intervals(scored, hybrid, grain)
     table.loc[hybrid, "low"], table.loc[hybrid, "high"] = low, high
     if gain_intervals(scored, table.index != GUESS, grain)[0].max() <= 0:

@@ -15,11 +15,13 @@ from hybridsdk.arrays import Indices
 from hybridsdk.datasets.dates import find_times, holds_dates, times_in
 from hybridsdk.datasets.encoder import ColumnEncoder
 from hybridsdk.datasets.layout import as_text, folded
-from hybridsdk.datasets.table import CellError, Table, counted, quoted
-from hybridsdk.encoding.repeats import row_units
-from hybridsdk.encoding.splits import hold_out
+from hybridsdk.datasets.numerals import plain_numbers
+from hybridsdk.datasets.table import CellError, Table, counted, quoted, sample_of
+from hybridsdk.encoding.repeats import row_clusters
+from hybridsdk.encoding.splits import FOLDS, hold_out
 
-MAX_VALUE = 1e100  # whose square is still a number
+MAX_VALUE = 1e100  # The square of a much larger number would overflow.
+_FEWEST_GROUPS = 10
 
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|(.*[\W_])?nr\.?|no\.?|#)"
@@ -97,7 +99,7 @@ class Dataset:
         if not test_size:
             return np.arange(len(self.y)), np.arange(0)
         strata = np.zeros(len(self.y), int) if self.regression else pd.factorize(self.y)[0]
-        split = hold_out(strata, self.units, self.times, test_size, seed)
+        split = hold_out(strata, self.clusters, self.times, test_size, seed)
         if split is not None:
             return split
         if self.times is not None:
@@ -106,9 +108,9 @@ class Dataset:
         raise ValueError(f"{self.name} has too few {unit} for each {self.target!r} to hold any out")
 
     @functools.cached_property
-    def units(self) -> Indices | None:
+    def clusters(self) -> Indices | None:
         """A number for each row, shared by rows that stay together; None if all stand alone."""
-        return row_units(ColumnEncoder().fit_transform(self.X), self.groups)
+        return row_clusters(ColumnEncoder().fit_transform(self.X), self.groups)
 
 
 def as_dataset(
@@ -134,12 +136,13 @@ def as_dataset(
     target : str, optional
         The column to predict, by default the last. Rows without it are skipped.
     group : str, optional
-        Rows that share a value of this column stay on one side of every split.
+        Rows that share a value of this column stay on one side of every split. By default, and if
+        dates do not order the rows, it is any id that repeats, such as `patient_id`.
     time : str, optional
         A column of dates or numbers, by which later rows are scored. By default, and if there is
         no `group`, it is any column of dates that the rows are in the order of.
     shuffle : bool, default=False
-        Whether to split at random even if the rows are in the order of their dates.
+        Whether to split at random even if dates order the rows, or an id repeats.
     features : sequence of str, optional
         By default, all the other columns but dates, ids, and one that numbers the rows.
     drop : collection of str, optional
@@ -154,6 +157,7 @@ def as_dataset(
     Returns
     -------
     Dataset
+        The features, the target, and notes on what was done.
 
     Examples
     --------
@@ -172,7 +176,8 @@ def as_dataset(
     if len(others) < 2 and not (others and target):
         raise ValueError(f"{table.source} needs a target and a feature, but has {quoted(others)}")
     notes = [] if table.has_header else ["Numbered the columns, which have no header"]
-    notes += [] if target else [f"Took the last column, {others[-1]!r}, as the target"]
+    if target is None:
+        notes.append(f"Took the last column, {others[-1]!r}, as the target")
     target = others[-1] if target is None else table.find(target)
     chosen = list(dict.fromkeys(map(table.find, features)))
     if target in (group, time, *chosen):
@@ -192,6 +197,9 @@ def as_dataset(
     labels, regression = _target(y[kept], regression, notes)
     groups = None if group is None else _groups(table, group, kept)
     times = None if shuffle or group is not None else _times(table, time, target, notes)
+    if not shuffle and groups is None and times is None:
+        unused = [name for name in others if name != target and name not in chosen]
+        groups = _repeating_identifier(table, unused, kept, None if regression else labels, notes)
     return Dataset(
         table.source,
         pd.DataFrame(columns)[kept],
@@ -212,7 +220,8 @@ def _usual_features(
     for name in names:
         if name == target:
             continue
-        if reason := None if name in written else _not_a_feature(table, name, len(names) == 2):
+        reason = None if name in written else _not_a_feature(table, name, len(names) == 2)
+        if reason:
             notes.append(f"Dropped {name!r}, {reason}")
         else:
             features.append(name)
@@ -242,21 +251,40 @@ def _read_columns(
 def _not_a_feature(table: Table, name: str, alone: bool) -> str | None:
     if holds_dates(table, name):
         return "which holds dates"
-    cells = table.columns[name]
-    unnamed = table.has_header and name == "column 1"  # pandas and R write their index so.
-    if (unnamed or _IDENTIFIER.fullmatch(name)) and not any(
-        map(_FRACTION.fullmatch, map(str, cells))
-    ):
-        if len(set(cells)) < 0.9 * len(cells):
-            return "an id that repeats: --group would keep its rows together"
+    if _is_identifier(table, name):
         return "an id"
-    if all(cell == "" or cell != cell for cell in cells):
+    cells = sample_of(table.columns[name])
+    if not cells:
         return "which is empty"
-    first = as_text(cells[0]).removesuffix(".0")
-    if first.isdecimal() and len(cells) > 4 and not alone:
-        numbers = enumerate(cells, int(first))
-        if all(as_text(cell).removesuffix(".0") == str(number) for number, cell in numbers):
+    if not alone and len(table.lines) > 4 and all(as_text(cell).isdecimal() for cell in cells):
+        numbers = plain_numbers(table.columns[name].astype("str"))
+        if numbers is not None and (np.diff(numbers) == 1).all():
             return "which numbers the rows"
+    return None
+
+
+def _is_identifier(table: Table, name: str) -> bool:
+    unnamed = table.has_header and name == "column 1"  # pandas and R write their index so.
+    if not (unnamed or _IDENTIFIER.fullmatch(name)):
+        return False
+    return not any(_FRACTION.fullmatch(str(cell)) for cell in sample_of(table.columns[name]))
+
+
+def _repeating_identifier(
+    table: Table, names: list[str], kept: NDArray[np.bool_], classes: Any, notes: list[str]
+) -> NDArray[Any] | None:
+    """The values of an id that many rows share, as a patient's, if there are enough to split."""
+    for name in names:
+        if not _is_identifier(table, name) or name == "column 1":
+            continue
+        ids = table.text(name)[kept]
+        if ids.isna().any() or not _FEWEST_GROUPS <= ids.nunique() < 0.9 * len(ids):
+            continue
+        if classes is None or ids.groupby(classes).nunique().nlargest(2).min() >= FOLDS:
+            notes.append(
+                f"Kept the rows of each {name!r} on one side of every split; --shuffle overrules"
+            )
+            return ids.to_numpy(dtype=str)
     return None
 
 

@@ -8,20 +8,24 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from hybridsdk.datasets.cells import SAMPLE_ROWS, Cell, Grid
-from hybridsdk.datasets.numerals import floats, is_blank, numeral
+import numpy as np
+
+from hybridsdk.arrays import Indices
+from hybridsdk.datasets.cells import SAMPLE_ROWS, Cell
+from hybridsdk.datasets.grid import Grid
+from hybridsdk.datasets.numerals import all_plain, is_blank, numeral
 
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _MEAN = re.compile(r"(average|mean):?", re.IGNORECASE)
 _NO_UNIT = re.compile(r"[-\N{EN DASH}\N{EM DASH}]*|\(.*\)|\[.*\]")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
     """The line of the column names, if there is one, and the lines of data."""
 
     header: int | None
-    data: list[int]
+    data: Indices
 
 
 def as_text(cell: Cell) -> str:
@@ -38,19 +42,29 @@ def folded(text: str) -> str:
 
 def find_layout(grid: Grid, header: bool | None = None, names: Collection[str] = ()) -> Layout:
     """`header` says whether there is one, if that is known; `names` are expected in it."""
-    sample = _Sample(dict(itertools.islice(grid.rows.items(), SAMPLE_ROWS)))
+    sample = _Sample({line: grid.row(line) for line in grid.lines[:SAMPLE_ROWS].tolist()})
     top = None
     if header is not False:
         top = sample.naming(names) or sample.header()
         if top is None and (header or sample.starts_with_names()):
             top = sample.first
-    lines = [line for line in grid.rows if top is None or line > top]
-    lines = list(itertools.dropwhile(lambda line: sample.is_preamble(line, top), lines))
-    while len(lines) > 1 and sample.is_footer(grid.rows[lines[-1]]):
-        lines.pop()
-    # Files that were joined end to end repeat their header.
-    repeated = grid.rows[top] if top and (sample.numeric or not sample.starts_with_data()) else None
-    return Layout(top, [line for line in lines if grid.rows[line] != repeated])
+    lines = grid.lines[grid.lines > (top or 0)]
+    while len(lines) and sample.is_preamble(lines[0], top):
+        lines = lines[1:]
+    while len(lines) > 1 and sample.is_footer(grid.row(lines[-1])):
+        lines = lines[:-1]
+    if top is not None and (sample.numeric or not sample.starts_with_data()):
+        # Files that were joined end to end repeat their header.
+        lines = np.setdiff1d(lines, _lines_like(grid, top, lines), assume_unique=True)
+    return Layout(top, lines)
+
+
+def _lines_like(grid: Grid, line: int, lines: Indices) -> Indices:
+    """Those of `lines` that have the cells of `line`."""
+    for index, cell in enumerate(grid.row(line)):
+        if len(lines):
+            lines = lines[grid.column(index, lines) == cell]
+    return lines
 
 
 class _Sample:
@@ -58,13 +72,16 @@ class _Sample:
 
     def __init__(self, rows: dict[int, list[Cell]]) -> None:
         self._rows = rows
-        self._usual = statistics.median_high(map(_filled, rows.values()))
-        # The later half, since a short file may have as many lines of heading as of data.
-        body = [row for row in rows.values() if 2 * _filled(row) > self._usual]
+        # This is how many cells a row of data usually fills.
+        self._width = statistics.median_high(map(_filled, rows.values()))
+        # Columns are judged by the later half: a short file may have as much heading as data.
+        body = [row for row in rows.values() if 2 * _filled(row) > self._width]
         self._columns = list(itertools.zip_longest(*body[len(body) // 2 :], fillvalue=""))
-        self.numeric = [i for i, cells in enumerate(self._columns) if _leaning(cells) > 0]
-        # The first line with a cell for each column, or for each but an unnamed index.
-        enough = self._usual - 1 if self._usual > 3 else self._usual
+        self.numeric = [
+            i for i, cells in enumerate(self._columns) if _numbers_less_words(cells) > 0
+        ]
+        # The table starts on the first line that fills every column but an unnamed index.
+        enough = self._width - 1 if self._width > 3 else self._width
         self.first = next(line for line, row in rows.items() if _filled(row) >= enough)
 
     def naming(self, names: Collection[str]) -> int | None:
@@ -80,18 +97,20 @@ class _Sample:
         if not self.numeric:
             return None if self.starts_with_data() else self.first
         above = itertools.takewhile(
-            lambda line: _filled(self._rows[line]) < self._usual or self._leaning(line) <= 0,
+            lambda line: (
+                _filled(self._rows[line]) < self._width or self._numbers_less_words(line) <= 0
+            ),
             self._rows,
         )
         worded = [
             line
             for line in above
-            if self._leaning(line) <= 0
-            and 2 * _filled(self._rows[line]) > self._usual
+            if self._numbers_less_words(line) <= 0
+            and 2 * _filled(self._rows[line]) > self._width
             and not all(map(is_blank, self._numeric_cells(self._rows[line])))
         ]
-        # A sentence may split into more cells than the table has. Among equals: one that is no
-        # comment, then the last that follows an empty line, or else the first.
+        # A line with more cells than the table has is a sentence. Ties go to a line that is not a
+        # comment, then to the last one that follows an empty line, and then to the first one.
         return max(
             worded,
             key=lambda line: (
@@ -107,7 +126,7 @@ class _Sample:
         """For a table of text alone: whether most of its first row comes again below."""
         below = [row for line, row in self._rows.items() if line > self.first]
         columns = zip(self._rows[self.first], itertools.zip_longest(*below), strict=False)
-        return 2 * sum(cell in column for cell, column in columns) > self._usual
+        return 2 * sum(cell in column for cell, column in columns) > self._width
 
     def starts_with_names(self) -> bool:
         """Whether a first row of numbers names the columns, as 0, 1, 2 or wavelengths do."""
@@ -132,7 +151,9 @@ class _Sample:
         if line not in self._rows:
             return False
         if header is None:
-            return 2 * _filled(self._rows[line]) <= self._usual and self._leaning(line) <= 0
+            return (
+                2 * _filled(self._rows[line]) <= self._width and self._numbers_less_words(line) <= 0
+            )
         cells = self._numeric_cells(self._rows[line])
         if any(map(numeral, cells)):
             return False
@@ -148,8 +169,8 @@ class _Sample:
         if column.count(first) > 1 or numeral(first):
             return False
         if _MEAN.fullmatch(as_text(first)):  # which in a full row may be a category
-            return index in self.numeric or _filled(row) < self._usual
-        return bool(_TOTAL.fullmatch(as_text(first))) or (_filled(row) == 1 and self._usual > 2)
+            return index in self.numeric or _filled(row) < self._width
+        return bool(_TOTAL.fullmatch(as_text(first))) or (_filled(row) == 1 and self._width > 2)
 
     def _text_cells(self, line: int) -> list[tuple[Cell, tuple[Cell, ...]]]:
         pairs = enumerate(zip(self._rows[line], self._columns, strict=False))
@@ -158,17 +179,17 @@ class _Sample:
     def _numeric_cells(self, row: list[Cell]) -> list[Cell]:
         return [row[i] for i in self.numeric if i < len(row)]
 
-    def _leaning(self, line: int) -> int:
-        return _leaning(self._numeric_cells(self._rows[line]))
+    def _numbers_less_words(self, line: int) -> int:
+        return _numbers_less_words(self._numeric_cells(self._rows[line]))
 
 
 def _filled(row: list[Cell]) -> int:
     return len(row) - row.count("")
 
 
-def _leaning(cells: Collection[Cell]) -> int:
+def _numbers_less_words(cells: Collection[Cell]) -> int:
     """How many more of the cells are numbers than are words."""
     filled = [cell for cell in cells if not is_blank(cell)]
-    if floats(filled) is not None:
+    if all_plain(filled):
         return len(filled)
     return sum(1 if numeral(cell) else -1 for cell in filled)

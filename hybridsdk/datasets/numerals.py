@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+import pyarrow
+from pyarrow import compute
 
 from hybridsdk.arrays import Floats
 from hybridsdk.datasets.cells import Cell
@@ -17,16 +20,17 @@ MISSING = frozenset(
 """What stands for no value in any column, in lower case."""
 _NO_NUMBER = MISSING | {"none", "missing", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "."}
 
+_PLAIN_NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
 _PARTS = re.compile(
     r"(?P<open>\()?(?P<sign>[-+]?)(?P<money>[$€£¥]?) ?(?P<late>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]{0,400}[\d.])?)(?P<power>[eE][-+]?\d+)?(?P<minus>-?)"
-    r"(?P<unit> ?(?:[^\W\d]|[%°$€£¥])(?:[^\W\d]|[/.²³]){0,11}[23]?)?(?(open)\))"
+    r"(?P<unit> ?(?:[^\W\d_]|[%°$€£¥])(?:[^\W\d_]|[/.²³]){0,11}[23]?)?(?(open)\))"
 )
 _DIGITS = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}([,' ])(\d{2,3}\2)*\d{3})(\.\d*)?"),
     ",": re.compile(r"(\d*|[1-9]\d{0,2}([.' ])(\d{3}\2)*\d{3})(,\d+)?"),
 }
-_PLAIN = {
+_TO_PLAIN = {
     ".": str.maketrans("", "", ",' "),
     ",": str.maketrans(",", ".", ".' "),
 }
@@ -61,19 +65,27 @@ def numeral(cell: Cell) -> Numeral | None:
     unit = parts["money"] + (parts["unit"] or "").strip()
     factor = (-1 if negative else 1) / (100 if unit == "%" else 1)
     values = {
-        mark: factor * float(parts["digits"].translate(_PLAIN[mark]) + (parts["power"] or ""))
+        mark: factor * float(parts["digits"].translate(_TO_PLAIN[mark]) + (parts["power"] or ""))
         for mark, digits in _DIGITS.items()
         if digits.fullmatch(parts["digits"])
     }
     return Numeral(values, unit) if values else None
 
 
-def floats(cells: Iterable[Cell]) -> Floats | None:
-    """The cells at once, if each is empty or a number as Python writes them."""
+def all_plain(cells: Iterable[Cell]) -> bool:
+    """Whether each of a few cells is a number as programs write them."""
+    return all(not isinstance(cell, str) or _PLAIN_NUMBER.fullmatch(cell) for cell in cells)
+
+
+def plain_numbers(texts: "pd.Series[str]") -> Floats | None:
+    """A whole column at once, if each cell is blank or a number as programs write them."""
+    cells = pyarrow.array(texts)
+    blank = compute.is_in(compute.ascii_lower(cells), pyarrow.array(_NO_NUMBER, cells.type))
     try:
-        return np.array([cell if cell != "" else "nan" for cell in cells], dtype=np.float64)
-    except ValueError:
+        numbers = compute.if_else(blank, None, cells).cast("float64")
+    except pyarrow.ArrowInvalid:
         return None
+    return np.array(numbers, dtype=np.float64)
 
 
 def decimal_marks(numerals: Iterable[Numeral | None]) -> set[str]:

@@ -1,11 +1,14 @@
 """`read_table`: a file in any of the formats that we read, as a table."""
 
-from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-from hybridsdk.datasets.cells import Grid, PathLike, decode, read_bytes, read_delimited
+import numpy as np
+
+from hybridsdk.arrays import Indices
+from hybridsdk.datasets.cells import PathLike, decode, read_bytes
 from hybridsdk.datasets.formats import binary_format, text_format
+from hybridsdk.datasets.grid import Grid, read_delimited
 from hybridsdk.datasets.layout import as_text, find_layout
 from hybridsdk.datasets.numerals import numeral
 from hybridsdk.datasets.table import Cells, Table, counted
@@ -110,18 +113,19 @@ def _read_text(
 
 def _table_in(source: str, grid: Grid, header: bool | None, names: Collection[str]) -> Table:
     """The table among a grid's titles, units and totals."""
-    if not grid.rows:
+    if not len(grid.lines):
         _require_values(source, grid, [])
         raise ValueError(f"{source} is empty")
     layout = find_layout(grid, header, names)
-    skipped = sorted(grid.rows.keys() - {layout.header, *layout.data})
+    others = np.setdiff1d(grid.lines, layout.data, assume_unique=True).tolist()
+    skipped = [line for line in others if line != layout.header]
     _require_values(source, grid, skipped)
-    if not layout.data:
+    if not len(layout.data):
         raise ValueError(f"{source} has a header but no rows of data")
     notes = list(grid.notes)
     if skipped:
         notes.append(f"Skipped {counted('line', skipped)}, which held no data")
-    if layout.header and header is None and any(map(numeral, grid.rows[layout.header])):
+    if layout.header and header is None and any(map(numeral, grid.row(layout.header))):
         notes.append(f"Took line {layout.header} as the header; --no-header overrules")
     return Table(
         source,
@@ -143,29 +147,30 @@ def _require_values(source: str, grid: Grid, skipped: list[int]) -> None:
         )
 
 
-def _columns(source: str, grid: Grid, header: int | None, lines: list[int]) -> dict[str, Cells]:
+def _columns(source: str, grid: Grid, header: int | None, lines: Indices) -> dict[str, Cells]:
     """The columns by name. One that has none is called `column N`."""
-    rows = [grid.rows[line] for line in lines]
-    titles = [] if header is None else [as_text(cell) for cell in grid.rows[header]]
-    width = max(len(titles), *map(len, rows))
+    titles = [] if header is None else [as_text(cell) for cell in grid.row(header)]
+    widths = grid.widths[grid.lines.searchsorted(lines)]
+    found = [grid.column(index, lines) for index in range(max(len(titles), widths.max()))]
     if grid.separator is not None:
-        usual = len(titles) or Counter(map(len, rows)).most_common(1)[0][0]
-        for line, row in zip(lines, rows, strict=True):
-            # A row may end early or in empty cells. Any other misfit has shifted its values.
-            if any(row[usual:]) or (len(row) < usual and grid.separator == " "):
-                raise ValueError(
-                    f"{source}, line {line}: {len(row)} cells in a table of {usual} columns; "
-                    f"a value that contains {grid.separator!r} needs quotes, and each column a name"
-                )
-    padded = (row if len(row) == width else row + [""] * (width - len(row)) for row in rows)
+        usual = len(titles) or int(np.bincount(widths).argmax())
+        # A row may end early or in empty cells. Any other misfit has shifted its values.
+        shifted = (widths < usual) & (grid.separator == " ")
+        for cells in found[usual:]:
+            shifted |= (cells != "").to_numpy()
+        if shifted.any():
+            row = shifted.argmax()
+            raise ValueError(
+                f"{source}, line {lines[row]}: {widths[row]} cells in a table of {usual} columns; "
+                f"a value that contains {grid.separator!r} needs quotes, and each column a name"
+            )
+    titles += [""] * (len(found) - len(titles))
+    used = [index for index, cells in enumerate(found) if titles[index] or (cells != "").any()]
+    start = 0 if grid.separator else used[0]  # A sheet's table may stand anywhere.
     columns: dict[str, Cells] = {}
-    titles += [""] * (width - len(titles))
-    found = list(zip(titles, zip(*padded, strict=True), strict=True))
-    used = [i for i, (title, cells) in enumerate(found) if title or cells.count("") < len(cells)]
-    start = 0 if grid.separator else used[0]  # a sheet's table may stand anywhere
-    for number, (title, cells) in enumerate(found[start : used[-1] + 1], 1):
-        name = title or f"column {number}"
+    for index in range(start, used[-1] + 1):
+        name = titles[index] or f"column {index - start + 1}"
         if name in columns:
             raise ValueError(f"{source}, line {header}: two columns are called {name!r}")
-        columns[name] = cells
+        columns[name] = found[index]
     return columns

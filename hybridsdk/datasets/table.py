@@ -13,12 +13,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hybridsdk.arrays import Floats
+from hybridsdk.arrays import Floats, Indices
 from hybridsdk.datasets.cells import SAMPLE_ROWS, Cell
 from hybridsdk.datasets.layout import as_text, folded
-from hybridsdk.datasets.numerals import MISSING, Numeral, decimal_marks, floats, is_blank, numeral
+from hybridsdk.datasets.numerals import (
+    MISSING,
+    Numeral,
+    all_plain,
+    decimal_marks,
+    is_blank,
+    numeral,
+    plain_numbers,
+)
 
-Cells: TypeAlias = Sequence[Cell] | NDArray[Any]
+Cells: TypeAlias = "Sequence[Cell] | NDArray[Any] | pd.Series[Any]"
 """A column as it was written, or an array if the file stored it as numbers."""
 
 _CODE = re.compile(r"[A-Z][^a-z]*\d[^a-z]*|[A-Za-z]+[-_/]?\d\w*")
@@ -34,7 +42,7 @@ class Table:
     ----------
     source : str
         The name of the file.
-    columns : dict
+    columns : dict of pandas.Series
         The cells of each column, under its name.
     lines : pandas.Index
         The line of the file that each row came from.
@@ -64,7 +72,7 @@ class Table:
         self,
         source: str,
         columns: Mapping[str, Cells],
-        lines: Sequence[int],
+        lines: Sequence[int] | Indices,
         *,
         has_header: bool = True,
         separator: str | None = ",",
@@ -72,7 +80,8 @@ class Table:
         indices: Sequence[int] | None = None,
         notes: Iterable[str] = (),
     ) -> None:
-        self.source, self.columns, self.lines = source, columns, pd.Index(lines, name="line")
+        self.source, self.lines = source, pd.Index(lines, name="line")
+        self.columns = {name: _as_series(cells) for name, cells in columns.items()}
         self.has_header, self.separator, self.notes = has_header, separator, list(notes)
         self.categories, self.indices = set(categories), indices
 
@@ -130,10 +139,7 @@ class Table:
         sequence of str or float
             The cell of each line. An empty one is empty text.
         """
-        cells = self.columns[name]
-        if isinstance(cells, np.ndarray):
-            return [cell if cell == cell else "" for cell in cells.tolist()]
-        return cells
+        return [cell if cell == cell else "" for cell in self.columns[name].tolist()]
 
     def is_numeric(self, name: str) -> bool:
         """Say whether a column is mostly numbers. Codes such as 1A or PC 17599 are not.
@@ -148,11 +154,8 @@ class Table:
         bool
             Whether the column should be read by `numbers`.
         """
-        column = self.columns[name]
-        if isinstance(column, np.ndarray):
-            return not np.isnan(column).all()
-        cells = [cell for cell in _spread(column) if not is_blank(cell)]
-        if floats(cells) is not None:
+        cells = sample_of(self.columns[name])
+        if all_plain(cells):
             return bool(cells)
         found = [(as_text(cell), one.unit) for cell in cells if (one := numeral(cell))]
         codes = [text for text in map(as_text, cells) if _CODE.fullmatch(text)]
@@ -183,13 +186,13 @@ class Table:
             The number on each line, or NaN where it is missing.
         """
         cells = self.columns[name]
-        values = cells.astype(float) if isinstance(cells, np.ndarray) else self._plain(cells)
+        values = self._plain(cells)
         if values is None:
-            codes, distinct = pd.factorize(np.array(cells, dtype=object))
+            codes, distinct = pd.factorize(cells)
             values = self._parsed(name, distinct.tolist(), units)[codes]
         if (over := abs(values) >= largest).any():
             size = f" under {largest:g}" if np.isfinite(values[over][0]) else ""
-            self._refuse(name, cells[int(over.argmax())], f"is not a finite number{size}")
+            self._refuse(name, cells.tolist()[over.argmax()], f"is not a finite number{size}")
         return pd.Series(values, self.lines, name=name)
 
     def all_numbers(self, names: Iterable[str], largest: float = np.inf) -> dict[str, Any]:
@@ -231,32 +234,35 @@ class Table:
         pandas.Series
             The text of each line, or NaN where it is missing.
         """
-        cells = self.cells(name)
-        texts = {cell: as_text(cell) for cell in set(cells)}
+        places, cells = pd.factorize(self.columns[name], use_na_sentinel=False)
+        texts = [as_text(cell) if cell == cell else "" for cell in cells.tolist()]
         # Among other codes of two capitals, NA is Namibia or North America.
-        codes = all(len(text) in (0, 2) and text == text.upper() for text in texts.values())
-        missing = {""} if codes and any(map(str.isalpha, set(texts.values()) - {"NA"})) else MISSING
-        kept = {cell: text for cell, text in texts.items() if text.lower() not in missing}
-        return pd.Series(map(kept.get, cells), self.lines, "str", name)
+        codes = all(len(text) in (0, 2) and text == text.upper() for text in texts)
+        missing = {""} if codes and any(map(str.isalpha, set(texts) - {"NA"})) else MISSING
+        kept = pd.array([None if text.lower() in missing else text for text in texts], dtype="str")
+        return pd.Series(kept.take(places), self.lines, name=name)
 
-    def _plain(self, cells: Sequence[Cell]) -> Floats | None:
+    def _plain(self, cells: "pd.Series[Any]") -> Floats | None:
         """The quick way, for bare numbers whose decimal mark is beyond doubt."""
-        written = "".join(cell for cell in cells if isinstance(cell, str))
-        for mark in {".", ","}.intersection(written):
-            numerals = filter(None, map(numeral, _spread(cells)))
+        if _holds_numbers(cells):
+            return cells.to_numpy(dtype=np.float64, copy=True)
+        texts = written = cells.astype("str")
+        if cells.dtype == object:  # A sheet's own numbers have no decimal mark to doubt.
+            written = texts[[isinstance(cell, str) for cell in cells]]
+        marks = [mark for mark in ".," if written.str.contains(mark, regex=False).any()]
+        if marks:
+            numerals = filter(None, map(numeral, sample_of(cells)))
             needed = next((min(one.values) for one in numerals if len(one.values) == 1), None)
-            if mark != (self.decimal or needed or self.decimal_mark):
+            if marks != [self.decimal or needed or self.decimal_mark]:
                 return None
-        if "," in written:
-            cells = [str(cell).replace(",", ".") for cell in cells]
-        return floats(cells)
+        return plain_numbers(texts.str.replace(",", ".") if "," in marks else texts)
 
     def _parsed(self, name: str, cells: list[Cell], units: bool) -> Floats:
         numerals: dict[Cell, Numeral] = {
             cell: one for cell in cells if (one := numeral(cell)) and (units or not one.unit)
         }
         if bad := {cell for cell in cells if cell not in numerals and not is_blank(cell)}:
-            places = zip(self.lines, self.columns[name], strict=True)
+            places = zip(self.lines, self.cells(name), strict=True)
             found = [(line, name, cell) for line, cell in places if cell in bad]
             if not self.bad_as_missing:
                 raise self._not_numbers(found)
@@ -289,9 +295,9 @@ class Table:
         """The decimal mark for a column that fits both: that of the others, if they agree."""
         if self.decimal:
             return self.decimal
-        written_out = (one for one in self.columns.values() if not isinstance(one, np.ndarray))
+        written_out = (one for one in self.columns.values() if not _holds_numbers(one))
         columns = itertools.islice(written_out, SAMPLE_ROWS)
-        cells = [cell for column in columns for cell in _spread(column)]
+        cells = [cell for column in columns for cell in sample_of(column)]
         written = {cell: numeral(cell) for cell in set(cells) if isinstance(cell, str)}
         if marks := decimal_marks(written.values()):
             return marks.pop() if len(marks) == 1 else None
@@ -303,7 +309,7 @@ class Table:
             self.notes.append(note)
 
     def _refuse(self, name: str, cell: Cell, problem: str, advice: str = "") -> NoReturn:
-        line = self.lines[list(self.columns[name]).index(cell)]
+        line = self.lines[self.cells(name).index(cell)]
         advice = advice or self._correct(line)
         raise CellError(f"{self.source}, {self._place(line, name, cell)} {problem}; {advice}")
 
@@ -357,7 +363,22 @@ def counted(noun: str, items: Collection[Any]) -> str:
     return f"{noun if len(items) == 1 else noun + 's'} {quoted(items)}"
 
 
-def _spread(cells: Sequence[Cell]) -> Sequence[Cell]:
-    """A sample of the cells that are filled, from all along a column."""
-    filled = [cell for cell in cells if cell != ""]
-    return filled[:: len(filled) // SAMPLE_ROWS + 1]
+def sample_of(cells: "pd.Series[Any]") -> list[Cell]:
+    """Some of the cells that hold a value, from all along a column."""
+    for step in (len(cells) // SAMPLE_ROWS + 1, 1):  # A sparse column needs a look at every cell.
+        found = [
+            cell for cell in cells.iloc[::step].tolist() if cell == cell and not is_blank(cell)
+        ]
+        if step == 1 or len(found) >= SAMPLE_ROWS / 4:
+            break
+    return found[:: len(found) // SAMPLE_ROWS + 1]
+
+
+def _as_series(cells: Cells) -> "pd.Series[Any]":
+    if isinstance(cells, pd.Series):
+        return cells
+    return pd.Series(cells, dtype=None if isinstance(cells, np.ndarray) else object, copy=False)
+
+
+def _holds_numbers(cells: "pd.Series[Any]") -> bool:
+    return cells.dtype.kind in "iuf"

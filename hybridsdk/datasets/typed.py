@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hybridsdk.datasets.cells import as_cell, require_room
 from hybridsdk.datasets.table import Cells, Table
@@ -76,15 +77,17 @@ def _plain_arff(line: str) -> str:
 
 def _arff_problem(error: Exception) -> str:
     """liac-arff's own messages have no line number when rows are read one by one."""
+    import arff
+
     problems = {
-        "BadDataFormat": "the row does not have one value for each attribute",
-        "BadNominalValue": "a value is not among its attribute's categories",
-        "BadNumericalValue": "a numeric attribute holds something else",
-        "BadAttributeName": "two attributes have the same name",
+        arff.BadDataFormat: "the row does not have one value for each attribute",
+        arff.BadNominalValue: "a value is not among its attribute's categories",
+        arff.BadNumericalValue: "a numeric attribute holds something else",
+        arff.BadAttributeName: "two attributes have the same name",
     }
     if isinstance(error, ValueError):
         return str(error)
-    return problems.get(type(error).__name__, "this is not valid ARFF")
+    return problems.get(type(error), "this is not valid ARFF")
 
 
 def read_libsvm(source: str, text: str, names: Collection[str] = ()) -> Table:
@@ -149,13 +152,18 @@ def read_parquet(source: str, data: bytes) -> Table:
         raise ValueError(f"{source}: two columns are called {max(names, key=names.count)!r}")
     # pandas stores its index last, where it would pass for the target. In a CSV file it is first.
     index = (content.schema.pandas_metadata or {}).get("index_columns", [])
-    columns, categories = {}, []
+    columns, categories, notes = {}, [], []
     for number, stored in enumerate(sorted(names, key=lambda name: name not in index), 1):
         name = f"column {number}" if stored.startswith("__index_level_") else stored.strip()
+        kind = content[stored].type
+        if pyarrow.types.is_nested(kind):
+            notes.append(f"Skipped the column {name!r}, whose cells hold lists or records")
+            continue
         columns[name] = _arrow_cells(content[stored])
-        if pyarrow.types.is_dictionary(content[stored].type):
+        if pyarrow.types.is_dictionary(kind):
             categories.append(name)
-    return Table(source, columns, range(1, content.num_rows + 1), categories=categories)
+    lines = range(1, content.num_rows + 1)
+    return Table(source, columns, lines, categories=categories, notes=notes)
 
 
 def _arrow_cells(column: Any) -> Cells:
@@ -165,6 +173,15 @@ def _arrow_cells(column: Any) -> Cells:
         column = column.cast("string").cast("float64")  # 5.1 stays 5.1, as it does in a text file.
     if types.is_floating(column.type) or (types.is_integer(column.type) and not column.null_count):
         return np.asarray(column)
-    values = column.to_pylist()
-    # pandas writes a truth value to CSV as True, and not as a spreadsheet's TRUE.
-    return [str(value) if isinstance(value, bool) else as_cell(value) for value in values]
+    if types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    values: pd.Series[Any] = column.to_pandas(integer_object_nulls=True)
+    if values.dtype == object:
+        values = values.map(_as_text, na_action="ignore")
+    # Truth values and dates become the text that pandas would write to a CSV file.
+    return values.astype("str").fillna("").str.strip()
+
+
+def _as_text(value: object) -> str:
+    """Some programs store text as bare bytes."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

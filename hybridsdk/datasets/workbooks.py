@@ -6,7 +6,8 @@ import warnings
 import zipfile
 from typing import Any
 
-from hybridsdk.datasets.cells import MAX_BYTES, Cell, Grid, as_cell, require_room
+from hybridsdk.datasets.cells import MAX_BYTES, Cell, as_cell, require_room
+from hybridsdk.datasets.grid import Grid
 
 _FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
 
@@ -33,7 +34,7 @@ def read_sheet(source: str, data: bytes, name: str | None) -> Grid:
     if chosen is None:
         raise ValueError(f"{source} has no sheet {name!r}, only {book.sheetnames}")
     note = f"Read the sheet {chosen!r}, the largest of {len(sheets)}; --sheet overrules"
-    return Grid(sheets[chosen], None, (note,) if len(sheets) > 1 else (), tuple(unsaved))
+    return Grid.of(sheets[chosen], notes=(note,) if len(sheets) > 1 else (), unsaved=tuple(unsaved))
 
 
 def _open(data: bytes, values: bool) -> Any:

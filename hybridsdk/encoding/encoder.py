@@ -8,7 +8,7 @@ import numpy as np
 
 from hybridsdk.arrays import Floats, Indices
 from hybridsdk.encoding.projection import principal_axes, trained_bandwidths, trained_projection
-from hybridsdk.encoding.repeats import row_units
+from hybridsdk.encoding.repeats import row_clusters
 from hybridsdk.encoding.scaling import Scaling, evening, near_the_training_range, standardising
 from hybridsdk.encoding.trial import BANDWIDTHS, PRINCIPAL, Trial
 from hybridsdk.kernels.base import Kernel
@@ -90,20 +90,20 @@ class Encoder:
 
     def distinct(self, rows: Indices) -> Indices:
         """One of each set of copies. A likelihood would take their agreement for a signal."""
-        if self._units is None:
+        if self._clusters is None:
             return rows
-        return rows[np.sort(np.unique(self._units[rows], return_index=True)[1])]
+        return rows[np.sort(np.unique(self._clusters[rows], return_index=True)[1])]
 
     def pooled(self, rows: Indices, merits: Floats) -> Floats:
         """Merits with the same mean, but one for each set of copies, which are no new evidence."""
-        if self._units is None or len(merits) != len(rows):
+        if self._clusters is None or len(merits) != len(rows):
             return merits
-        sums = np.bincount(np.unique(self._units[rows], return_inverse=True)[1], merits)
+        sums = np.bincount(np.unique(self._clusters[rows], return_inverse=True)[1], merits)
         return np.asarray(sums * len(sums) / len(rows), dtype=float)
 
     @cached_property
-    def _units(self) -> Indices | None:
-        return row_units(self.X)
+    def _clusters(self) -> Indices | None:
+        return row_clusters(self.X)
 
     @cached_property
     def _evened(self) -> Scaling:

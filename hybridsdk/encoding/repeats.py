@@ -14,7 +14,7 @@ _FEW_VALUES = 50
 _FEW_ROWS = 10
 
 
-def row_units(X: Floats, groups: Any = None) -> Indices | None:
+def row_clusters(X: Floats, groups: Any = None) -> Indices | None:
     """A number for each row, shared by rows that belong on one side of every split.
 
     Those are the rows of one of `groups`, and equal rows unless the features' few values explain
@@ -37,10 +37,10 @@ def _copies(X: Floats) -> Indices | None:
     if not X.size or len(pd.unique(X[:, 0])) == len(X):
         return None
     rows = _joint_codes(list(X.T))
-    return None if rows.max() + 1 == len(X) or _explained(X, rows) else rows
+    return None if rows.max() + 1 == len(X) or _repeat_by_chance(X, rows) else rows
 
 
-def _explained(X: Floats, rows: Indices) -> bool:
+def _repeat_by_chance(X: Floats, rows: Indices) -> bool:
     """Whether rows would repeat about as often if each feature were shuffled on its own."""
     if any(len(pd.unique(column)) > _FEW_VALUES for column in X.T):
         return False
@@ -49,6 +49,8 @@ def _explained(X: Floats, rows: Indices) -> bool:
         return True
     rng = np.random.default_rng(0)
     chance = np.bincount(_joint_codes([rng.permutation(one) for one in _variables(X)]))
+    if np.gcd.reduce(np.bincount(rows)) > 1 and distinct < len(chance):  # The table was repeated.
+        return False
     if (chance == 1).sum() < 0.05 * len(X):  # Nearly any new row would have been seen before.
         return True
     return bool(distinct >= 0.8 * len(chance) and len(X) - len(chance) >= (len(X) - distinct) / 2)

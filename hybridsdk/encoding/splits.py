@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn import model_selection
 
 from hybridsdk.arrays import Floats, Indices, whole_number
-from hybridsdk.encoding.repeats import row_units
+from hybridsdk.encoding.repeats import row_clusters
 
 Split = tuple[Indices, Indices]
 """The rows to train on, and the rows to score."""
@@ -65,7 +65,8 @@ def in_time_order(times: Indices) -> bool:
     """
     steps = np.sign(np.diff(times))
     steps = steps[steps != 0]
-    return len(np.unique(times)) > FOLDS and bool(abs(steps.mean()) >= 0.8)
+    # Three times are the fewest that give tuning a fold, and leave rows to hold out.
+    return len(times) > FOLDS and len(steps) >= 2 and bool(abs(steps.mean()) >= 0.8)
 
 
 def make_splits(
@@ -85,31 +86,31 @@ def make_splits(
         return _given_splits(len(X), y, stratify, cv, groups)
 
     strata = np.unique(y, return_inverse=True)[1] if stratify else np.zeros(len(X), dtype=np.intp)
-    units = row_units(X, groups)
+    clusters = row_clusters(X, groups)
     if not isinstance(cv, Forward):
-        return _shuffled_splits(strata, units, _fold_count(cv), seed)
+        return _shuffled_splits(strata, clusters, _fold_count(cv), seed)
     times = np.arange(len(X)) if cv.times is None else cv.times
-    splits = _forward_splits(times, units, np.arange(1, cv.count + 1) / (cv.count + 1))
+    splits = _forward_splits(times, clusters, np.arange(1, cv.count + 1) / (cv.count + 1))
     return [split for split in splits if not stratify or np.ptp(strata[split[0]])]
 
 
 def hold_out(
-    strata: Indices, units: Indices | None, times: Indices | None, share: float, seed: int
+    strata: Indices, clusters: Indices | None, times: Indices | None, share: float, seed: int
 ) -> Split | None:
     """One split that scores about `share` of the rows, or None if they are too few.
 
-    Those are the latest rows if there are `times`, or else random `units` of each stratum.
+    Those are the latest rows if there are `times`, or else random `clusters` of each stratum.
     """
     if times is not None:
-        return next(iter(_forward_splits(times, units, np.array([1 - share]))), None)
-    units = np.arange(len(strata)) if units is None else units
-    unit_strata = strata[np.unique(units, return_index=True)[1]]
-    order = np.random.default_rng(seed).permutation(len(unit_strata))
+        return next(iter(_forward_splits(times, clusters, np.array([1 - share]))), None)
+    clusters = np.arange(len(strata)) if clusters is None else clusters
+    cluster_strata = strata[np.unique(clusters, return_index=True)[1]]
+    order = np.random.default_rng(seed).permutation(len(cluster_strata))
     held = np.zeros(len(order), dtype=bool)
-    for stratum in np.unique(unit_strata):
-        members = order[unit_strata[order] == stratum]
+    for stratum in np.unique(cluster_strata):
+        members = order[cluster_strata[order] == stratum]
         held[members[: min(max(round(share * len(members)), 1), len(members) - 1)]] = True
-    return (np.flatnonzero(~held[units]), np.flatnonzero(held[units])) if held.any() else None
+    return (np.flatnonzero(~held[clusters]), np.flatnonzero(held[clusters])) if held.any() else None
 
 
 def restrict(splits: list[Split], rows: Indices) -> list[Split]:
@@ -130,14 +131,16 @@ def _given_splits(count: int, y: Any, stratify: bool, cv: Any, groups: Any) -> l
     return [(rows[train], rows[test]) for train, test in given]
 
 
-def _shuffled_splits(strata: Indices, units: Indices | None, count: int, seed: int) -> list[Split]:
-    """Shuffled folds that keep each unit whole, and share out each stratum evenly."""
+def _shuffled_splits(
+    strata: Indices, clusters: Indices | None, count: int, seed: int
+) -> list[Split]:
+    """Shuffled folds that keep each cluster whole, and share out each stratum evenly."""
     rows = np.arange(len(strata))
-    units = rows if units is None else units
-    sizes = np.bincount(units)
+    clusters = rows if clusters is None else clusters
+    sizes = np.bincount(clusters)
     balance = len(sizes) <= _MOST_BALANCED_GROUPS and sizes.max() > 4
-    unit_strata = strata[np.unique(units, return_index=True)[1]]
-    count = min(count, len(sizes), np.bincount(strata if balance else unit_strata).max())
+    cluster_strata = strata[np.unique(clusters, return_index=True)[1]]
+    count = min(count, len(sizes), np.bincount(strata if balance else cluster_strata).max())
     if count < 2:
         return []
     shuffled = {"shuffle": True, "random_state": seed % 2**32}
@@ -145,17 +148,17 @@ def _shuffled_splits(strata: Indices, units: Indices | None, count: int, seed: i
         warnings.filterwarnings("ignore", "The least populated class")
         if balance:
             splitter = model_selection.StratifiedGroupKFold(count, **shuffled)
-            tested = [np.isin(rows, test) for _, test in splitter.split(rows, strata, units)]
+            tested = [np.isin(rows, test) for _, test in splitter.split(rows, strata, clusters)]
         else:
             splitter = model_selection.StratifiedKFold(count, **shuffled)
-            tested = [np.isin(units, test) for _, test in splitter.split(sizes, unit_strata)]
+            tested = [np.isin(clusters, test) for _, test in splitter.split(sizes, cluster_strata)]
     return [(rows[~test], rows[test]) for test in tested if test.any() and not test.all()]
 
 
-def _forward_splits(times: Indices, units: Indices | None, shares: Floats) -> list[Split]:
+def _forward_splits(times: Indices, clusters: Indices | None, shares: Floats) -> list[Split]:
     """For each of `shares`, train on that share of the rows, and score those up to the next.
 
-    Rows of one time stay on one side, and a row whose unit has been trained on is not scored.
+    Rows of one time stay on one side, and a row whose cluster has been trained on is not scored.
     """
     starts = np.unique(
         np.sort(times)[(shares * len(times)).astype(np.intp).clip(max=len(times) - 1)]
@@ -163,8 +166,8 @@ def _forward_splits(times: Indices, units: Indices | None, shares: Floats) -> li
     splits = []
     for start, stop in itertools.pairwise([*starts, np.inf]):
         train, test = times < start, (times >= start) & (times < stop)
-        if units is not None:
-            test &= ~np.isin(units, units[train])
+        if clusters is not None:
+            test &= ~np.isin(clusters, clusters[train])
         if train.any() and test.any():
             splits.append((np.flatnonzero(train), np.flatnonzero(test)))
     return splits

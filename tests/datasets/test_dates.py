@@ -52,12 +52,40 @@ MONTHS = pd.date_range("2001-01-01", periods=80, freq="MS")
         ("sale_date", DAYS.strftime("%Y%m%d")),
         ("timestamp", 1_700_000_000 + 7 * np.arange(80)),
         ("Year", 1990 + np.arange(80) // 4),
+        ("Year", 2020 - np.repeat([3, 2, 1, 0], 20)),
         ("day", np.arange(80)),
+        ("time (s)", np.arange(80) / 10),
+        ("Time", pd.date_range("2024-01-01 09:30", periods=80, freq="7s").strftime("%H:%M:%S")),
+        ("dt", DAYS.strftime("%Y%m%d")),
+        ("created_at", 1_700_000_000_000 + np.arange(80) ** 2),
+        ("when", np.repeat(DAYS[:4], 20)),
+        ("when", DAYS.astype(str).where(np.arange(80) % 25 != 4, "unknown")),
         ("when", DAYS.where(np.arange(80) != 30)),
     ],
 )
 def test_other_columns_that_tell_the_time(name, when):
     assert held_out(dataset(when, name)) == list(range(60, 80))
+
+
+def test_a_date_in_three_columns():
+    parts = {"Day": DAYS.day, "Month": DAYS.month, "Year": DAYS.year, "y": np.arange(80) / 2}
+    pd.DataFrame(parts).to_csv("t.csv", index=False)
+    assert held_out(as_dataset(read_table("t.csv"))) == list(range(60, 80))
+
+
+def test_an_id_that_repeats_keeps_its_rows_together():
+    patients = np.random.default_rng(0).permutation(80) // 4
+    train, test = dataset(patients, "patient_id").split(0.25, seed=0)
+    assert not set(patients[train]) & set(patients[test])
+    assert dataset(patients, "patient_id", shuffle=True).groups is None
+    assert dataset(patients % 3, "site_id").groups is None
+
+
+def test_an_id_of_the_class_is_not_a_group():
+    kinds = np.arange(120) % 12
+    frame = pd.DataFrame({"kind_id": kinds, "x": np.arange(120) / 7, "kind": kinds})
+    frame.to_csv("t.csv", index=False)
+    assert as_dataset(read_table("t.csv")).groups is None
 
 
 def test_stacked_series_are_cut_at_one_date():
@@ -66,6 +94,9 @@ def test_stacked_series_are_cut_at_one_date():
 
 def test_a_sorted_measurement_or_shuffled_dates_are_no_time_order():
     assert dataset(np.arange(80) ** 2, "dose").times is None
+    assert dataset(np.arange(80) ** 2, "time").times is None
+    assert dataset(np.arange(80) % 24, "hour").times is None
+    assert dataset(np.repeat([0, 10, 20, 30], 20), "time").times is None
     assert dataset(np.random.default_rng(0).permutation(DAYS)).times is None
 
 

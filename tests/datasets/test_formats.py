@@ -102,6 +102,24 @@ def test_parquet_with_text_gaps_and_truth_values_reads_as_its_csv():
     assert ours.y.tolist() == theirs.y.tolist()
 
 
+def test_parquet_with_lists_and_with_text_as_bytes():
+    columns = {"v": [[1.0], [2.0]], "x": [1.5, 2.5], "y": [b"cat", "bénin".encode()]}
+    pd.DataFrame(columns).to_parquet("t.parquet")
+    data = as_dataset(read_table("t.parquet"))
+    assert (list(data.X), data.y.tolist()) == (["x"], ["cat", "bénin"])
+    assert "Skipped the column 'v'" in data.notes[0]
+
+
+def test_digits_with_underscores_are_no_numbers():
+    assert read("plot,y\n1_1,a\n1_2,b\n11_2,a\n").X["plot"].tolist() == ["1_1", "1_2", "11_2"]
+
+
+def test_a_long_file_keeps_its_line_numbers_past_cells_of_several_lines():
+    rows = ['1.5,"two\nlines",a', "", *["2.5,plain,b"] * 30_000, "oops,plain,a"]
+    with pytest.raises(ValueError, match="line 30005, column 'x'"):
+        read("\n".join(["x,remark,y", *rows]))
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [

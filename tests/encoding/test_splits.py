@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import KFold
 
-from hybridsdk.encoding.repeats import row_units
+from hybridsdk.encoding.repeats import row_clusters
 from hybridsdk.encoding.splits import Forward, hold_out, make_splits, settle_cv
 
 
@@ -20,7 +20,7 @@ def test_copies_and_groups_stay_whole_and_every_row_is_scored_once(seed):
     groups = picks // 2 if seed % 2 else None
     splits = make_splits(X, y, stratify=seed < 6, groups=groups, seed=seed)
     assert sorted(np.concatenate([test for _, test in splits])) == list(range(len(X)))
-    held = hold_out(y, row_units(X, groups), None, 0.25, seed)
+    held = hold_out(y, row_clusters(X, groups), None, 0.25, seed)
     for train, test in [*splits, held]:
         assert not shared(X, (train, test))
         assert set(y[test]) == {0, 1, 2}
@@ -42,14 +42,15 @@ def test_a_row_that_all_groups_share_leaves_them_apart():
 @pytest.mark.parametrize(("rows", "features", "values"), [(800, 3, 2), (400, 4, 3), (300, 5, 4)])
 def test_repeats_that_few_values_explain_are_the_population(rows, features, values):
     X = np.random.default_rng(0).integers(values, size=(rows, features))
-    assert row_units(1.0 * X) is None
-    assert row_units(np.eye(values)[X].reshape(rows, -1)) is None
+    assert row_clusters(1.0 * X) is None
+    assert row_clusters(np.eye(values)[X].reshape(rows, -1)) is None
 
 
-@pytest.mark.parametrize(("features", "values"), [(10, 5), (12, 2), (4, 7)])
+@pytest.mark.parametrize(("features", "values"), [(10, 5), (12, 2), (4, 7), (4, 4)])
 def test_copies_of_answers_to_a_survey_are_still_copies(features, values):
     X = 1.0 * np.random.default_rng(0).integers(values, size=(150, features))
-    assert row_units(np.tile(X, (3, 1))) is not None
+    assert row_clusters(np.tile(X, (3, 1))) is not None
+    assert row_clusters(np.tile(X, (8, 1))) is not None
 
 
 @pytest.mark.parametrize("seed", range(3))
