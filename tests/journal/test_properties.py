@@ -7,7 +7,7 @@ import pytest
 
 from hybridsdk import QuboJob, Scheduler
 from hybridsdk.plugin import RateLimited, TransientError
-from tests.scheduler.toys import FORK, Service, as_program, die, overlaps, paid_model, rows
+from tests.scheduler.toys import FORK, Sampler, Service, as_program, die, overlaps, paid_model, rows
 
 X = rows(7)
 WAYS = "run", "submit", "run_all", "fit", "workers"
@@ -65,6 +65,13 @@ def add_faults(random):
             Service.faults[random.choice(methods)][random.integers(12)] = die
         case 2:
             Service.faults["step"] = [None] * random.integers(4) + [ZeroDivisionError()]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _loaded():
+    """Every program is forked from this process, and would otherwise load the solvers anew."""
+    paid_model(Scheduler.offline()).fit(X[:4], [0, 1, 0, 1]).predict(X)
+    Scheduler(Sampler()).run(overlaps(X[:2], shots=8))
 
 
 @pytest.mark.parametrize("seed", range(8))
