@@ -312,10 +312,10 @@ class Kernel(BaseEstimator, kernels.Kernel):  # type: ignore[misc]
 
     def _symmetric_matrix(self, X: Floats) -> Floats:
         if self not in _searching and self not in _kept:
-            return self._matrix(X, None)
+            return self._called(X, None)
         key = fingerprint((self, X), lambda part: id(part) if isinstance(part, Scheduler) else part)
         earlier = _kept.pop(self, None)
-        matrix = earlier[1] if earlier is not None and earlier[0] == key else self._matrix(X, None)
+        matrix = earlier[1] if earlier is not None and earlier[0] == key else self._called(X, None)
         if self in _searching:
             _searching.discard(self)
             _kept[self] = key, matrix.copy()
