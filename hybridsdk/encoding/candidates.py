@@ -20,7 +20,7 @@ from hybridsdk.kernels.quantum import QuantumKernel
 
 NARROW, WIDE = 8, 128
 """The default limits in qubits: for any map, and for a shallow one on a simulator that takes it."""
-_SHALLOW_MAP = PauliMap(reps=1, entanglement="linear")
+SHALLOW_MAP = PauliMap(reps=1, entanglement="linear")
 
 _PROJECTED_WIDTH = 16  # Directions past these carry almost none of a projection's weight.
 _NARROWNESSES = 0.5, 0.125, 2.0, 0.03125, 8.0
@@ -54,10 +54,10 @@ def automatic_candidates(
     if tuning.scales is not None or papers_loop or not exact:
         return kernel_candidates(zz, tuning, shape, labelled)
 
-    fidelity = zz.having(feature_map=_SHALLOW_MAP)
-    projected = ProjectedKernel(_SHALLOW_MAP, scheduler=zz.scheduler, seed=zz.seed)
+    fidelity = zz.having(feature_map=SHALLOW_MAP)
+    projected = ProjectedKernel(SHALLOW_MAP, scheduler=zz.scheduler, seed=zz.seed)
     limit = tuning.max_qubits or (WIDE if _is_cheap_when_wide(projected) else NARROW)
-    width = _width(fidelity, limit, rows, features)
+    width = widest_features(fidelity, limit, rows, features)
     trials = []
     for form in _forms(tuning.reductions or (None, BANDWIDTHS, PROJECTION), width, labelled):
         if form.reduction == PROJECTION:
@@ -85,7 +85,7 @@ def kernel_candidates(
     quantum = isinstance(kernel, QuantumKernel)
     width, reductions = features, tuning.reductions or (None,)
     if isinstance(kernel, QuantumKernel):
-        width = _width(kernel, tuning.max_qubits or NARROW, rows, features)
+        width = widest_features(kernel, tuning.max_qubits or NARROW, rows, features)
         offline = offline and math.isfinite(kernel.simulation_seconds(width, rows))
         if tuning.reductions is None and offline and (tuning.scales is None or width < features):
             fixed = kernel.resolved_map().features is not None  # Each feature has its own gates.
@@ -146,7 +146,7 @@ def _scales(
     return [*scales, None] if plain and raw and kernel.takes_raw_features else [*scales]
 
 
-def _width(kernel: QuantumKernel, qubits: int, rows: int, features: int) -> int:
+def widest_features(kernel: QuantumKernel, qubits: int, rows: int, features: int) -> int:
     """The most features that the map takes on so many qubits, unless it cannot be reduced."""
     feature_map = kernel.resolved_map()
     if feature_map.features is not None:

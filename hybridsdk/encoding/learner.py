@@ -69,6 +69,10 @@ class Learner(ABC):
     def train(self, gram: Gram, trial: Trial) -> Any:
         """The model of all the rows."""
 
+    def point(self, best: float) -> float:
+        """How far below the `best` score the planner will go for a cheaper design."""
+        return 0.01
+
     def held_out(self, gram: Gram, split: Split, trial: Trial) -> Floats:
         """The outputs behind one of `scores`, for a learner that calibrates on them."""
         raise NotImplementedError

@@ -1,6 +1,7 @@
 """What all the estimators share: validation, the steps of a fit, its attributes, and prediction."""
 
 import copy
+import functools
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
@@ -26,6 +28,10 @@ from hybridsdk.encoding.summary import Summary, classical_parameters, describe_k
 from hybridsdk.encoding.tuner import Tuner
 from hybridsdk.errors import OutOfRangeWarning
 from hybridsdk.estimators.fitting import Fitting, Outcome
+from hybridsdk.estimators.planning.designs import DesignSpace, Planned, has_designs
+from hybridsdk.estimators.planning.fitting import PlannedFitting
+from hybridsdk.estimators.planning.forecasts import SEED
+from hybridsdk.estimators.planning.planner import Planner
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.kernels.base import Kernel
 from hybridsdk.kernels.choice import as_kernel
@@ -105,7 +111,7 @@ class KernelEstimator(Searchable, BaseEstimator, ABC):  # type: ignore[misc]
             ) as run,
         ):
             seed = run.remember("seed", lambda: self._seed(scheduler))
-            outcome = self._fitting(data, scheduler, seed).run(run)
+            outcome = self._planned(data, scheduler, seed).run(run)
             self._keep(outcome, data, self._adopt(outcome, data))
         self._warn()
         return self
@@ -133,12 +139,40 @@ class KernelEstimator(Searchable, BaseEstimator, ABC):  # type: ignore[misc]
         Usage
             The executions, QPU time and cost of each stage.
         """
-        if isinstance(self.cv, Iterator):  # The plan would use up the folds that the fit needs.
-            self.cv = list(self.cv)
-        model = copy.copy(self)  # Validation sets attributes, and a plan should leave none.
-        data, scheduler = model._training_data(X, y, sample_weight, groups), model._scheduler()
-        rows = None if predict is None or self._precomputed else model._rows(predict)
-        return model._fitting(data, scheduler, model._seed(scheduler)).plan(rows)
+        fitting, rows = self._proposed(X, y, sample_weight, groups, predict)
+        return fitting.plan(rows)
+
+    def frontier(
+        self,
+        X: ArrayLike,
+        y: ArrayLike | None = None,
+        predict: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> pd.DataFrame:
+        """List cheaper and dearer designs for a fit, with forecast scores. Nothing is spent.
+
+        Parameters
+        ----------
+        X, y : array-like
+            As for `fit`.
+        predict : array-like of shape (rows, features), optional
+            Rows whose prediction is to be priced too. They do not change which design is chosen.
+        sample_weight, groups : array-like, optional
+            As for `fit`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each design that no cheaper one beats, the cheapest first. `design` is its
+            name for `Tuning(design=...)`, and `qubits`, `shots`, `estimator` and `landmarks` say
+            what it is. `submissions`, `circuits`, `executions`, `qpu_seconds` and `cost` are for
+            the gate backend. `score` is the forecast on the tuning folds under the device's noise,
+            and `chosen` marks the design that `fit` takes, if it takes one.
+        """
+        fitting, rows = self._proposed(X, y, sample_weight, groups, predict)
+        return fitting.frontier(0 if rows is None else len(rows))
 
     def plan_prediction(self, X: ArrayLike) -> Usage:
         """Find the most that the fitted model would use to predict, without spending anything.
@@ -261,7 +295,37 @@ class KernelEstimator(Searchable, BaseEstimator, ABC):  # type: ignore[misc]
             raise ValueError("sample weights must not be negative, nor all zero")
         return TrainingData(X, y, weights, groups, cv, self._kept(y, weights), is_classifier(self))
 
-    def _fitting(self, data: TrainingData, scheduler: Scheduler, seed: int) -> Fitting:
+    def _proposed(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, predict: Any
+    ) -> tuple[PlannedFitting, Floats | None]:
+        """A fit that is only to be priced, and the rows that it would then predict."""
+        if isinstance(self.cv, Iterator):  # The plan would use up the folds that the fit needs.
+            self.cv = list(self.cv)
+        model = copy.copy(self)  # Validation sets attributes, and a plan should leave none.
+        data, scheduler = model._training_data(X, y, sample_weight, groups), model._scheduler()
+        rows = None if predict is None or self._precomputed else model._rows(predict)
+        return model._planned(data, scheduler, model._seed(scheduler)), rows
+
+    def _planned(self, data: TrainingData, scheduler: Scheduler, seed: int) -> PlannedFitting:
+        inputs = type(self), self.get_params(deep=False) | {"random_state": None}, data
+        fitting = functools.partial(self._fitting, data, scheduler, seed)
+        return PlannedFitting(scheduler, inputs, self._planner(data, scheduler), fitting)
+
+    def _planner(self, data: TrainingData, scheduler: Scheduler) -> Planner | None:
+        tuning, kernel = as_tuning(self.tune), None if self._precomputed else as_kernel(self.kernel)
+        if tuning is None or not has_designs(kernel, tuning):
+            return None
+        kernel = kernel.running_on(scheduler, SEED)
+        learner, X = self._learner(data, kernel, scheduler, SEED), data.X[data.kept]
+        automatic, labelled = self._kernel_is("auto"), data.y is not None
+        space = DesignSpace(
+            kernel, automatic, tuning, self.landmarks, X.shape, learner.strata.max() + 1, labelled
+        )
+        return Planner(space, X, learner, functools.partial(data.splits, SEED), scheduler)
+
+    def _fitting(
+        self, data: TrainingData, scheduler: Scheduler, seed: int, planned: Planned | None = None
+    ) -> Fitting:
         kernel: Kernel
         if self._precomputed:
             kernel, X = PrecomputedKernel(data.X), data.kept[:, None].astype(float)
@@ -274,7 +338,10 @@ class KernelEstimator(Searchable, BaseEstimator, ABC):  # type: ignore[misc]
         else:
             shape = min(len(X), tuning.max_rows), X.shape[1]
             labelled = data.y is not None
-            if self._kernel_is("auto"):
+            if planned is not None:
+                candidates = planned.candidates(kernel)
+                (kernel,) = candidates.kernels.values()
+            elif self._kernel_is("auto"):
                 assert isinstance(kernel, QuantumKernel)
                 candidates = automatic_candidates(kernel, tuning, shape, labelled)
             else:
@@ -282,9 +349,11 @@ class KernelEstimator(Searchable, BaseEstimator, ABC):  # type: ignore[misc]
             first = candidates.trials[0]
             narrowed, default = X[:, : first.width], candidates.kernels[first.kernel]
             count = self._landmark_count(default, narrowed, learner.strata)
+            if planned is not None and planned.design.estimator == "overlap":
+                count = planned.design.landmarks
             tuner = Tuner(tuning, candidates, X, learner, data.splits(seed), scheduler, count, seed)
         landmarks = choose_landmarks(learner.strata, count, derive_seed(seed, "marks"))
-        return Fitting(X, learner, kernel, tuner, landmarks)
+        return Fitting(X, learner, kernel, tuner, landmarks, planned.design.name if planned else "")
 
     def _keep(self, outcome: Outcome, data: TrainingData, coefficients: Floats) -> None:
         basis = outcome.basis
@@ -301,7 +370,7 @@ class KernelEstimator(Searchable, BaseEstimator, ABC):  # type: ignore[misc]
         self.anchors_ = basis.anchors[used]
         self.rank_ = None if basis.lift is None else basis.lift.shape[1]
         self.negative_eigenvalue_ = basis.negative_eigenvalue
-        self.usage_ = outcome.usage
+        self.usage_, self.designs_ = outcome.usage, outcome.designs
         self.dual_coef_ = coefficients[:, used]
 
     def _warn(self) -> None:

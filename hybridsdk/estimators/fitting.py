@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -40,6 +40,8 @@ class Outcome:
 
     It gives some rows, and their outputs from folds that trained an encoding of their own.
     """
+    designs: list[dict[str, Any]] = field(default_factory=list)
+    """Those that the planner chose among, if it did."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,8 @@ class Fitting:
     kernel: Kernel
     tuner: Tuner | None
     landmarks: Indices | None
+    design: str = ""
+    """The name of the planner's design, if the fit has one."""
 
     def plan(self, predicted: Floats | None = None) -> Usage:
         """The most that the fit can use, with predictions for the rows of `predicted` if given."""
@@ -121,11 +125,11 @@ class Fitting:
         return kernel.diagnose(X) if wanted and isinstance(kernel, QuantumKernel) else ""
 
     def _noted(self, usage: Usage, remark: str) -> Usage:
-        """The kernel's usage, saying that the fit is of low rank if it is, and the diagnosis."""
-        lead = ""
+        """The kernel's usage, with the design and the landmarks if any, and the diagnosis."""
+        leads = [f"design {self.design}"] if self.design else []
         if self.landmarks is not None:
-            lead = f"{len(self.landmarks):,} landmarks for {len(self.X):,} rows"
-        notes = (", ".join(filter(None, [lead, stage.note])) + remark for stage in usage.stages)
+            leads.append(f"{len(self.landmarks):,} landmarks for {len(self.X):,} rows")
+        notes = (", ".join(filter(None, [*leads, stage.note])) + remark for stage in usage.stages)
         return Usage(tuple(replace(s, note=n) for s, n in zip(usage.stages, notes, strict=True)))
 
 

@@ -84,6 +84,10 @@ class SvmLearner(Learner):
                 scores[place] = self._judged(split[1], solve(C * self.boost), C)
         return [scores[place] for place in range(len(trials))]
 
+    def point(self, best: float) -> float:
+        # A user's score, such as a squared error, may be in any unit.
+        return super().point(best) * (1.0 if self.scoring is None else abs(best))
+
     def held_out(self, gram: Gram, split: Split, trial: Trial) -> Floats:
         return self._solver(self.task.balanced(trial.balance), gram, split)(trial.C * self.boost)
 

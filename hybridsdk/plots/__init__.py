@@ -4,6 +4,7 @@ None of them spends QPU time: a quantum kernel is evaluated on the exact simulat
 """
 
 from hybridsdk.plots.circuits import circuit
+from hybridsdk.plots.designs import frontier
 from hybridsdk.plots.fitting import backend_usage, tuning_history
 from hybridsdk.plots.kernels import kernel_heat_map, kernel_spectrum
 from hybridsdk.plots.maps import classification_map
@@ -14,6 +15,7 @@ __all__ = [
     "circuit",
     "classification_map",
     "confusion_matrix",
+    "frontier",
     "kernel_heat_map",
     "kernel_spectrum",
     "prediction_errors",

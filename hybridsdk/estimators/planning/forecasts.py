@@ -1,0 +1,168 @@
+"""Forecasts a design's score: exact values from the simulator, with the device's noise added."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.isotonic import isotonic_regression
+
+from hybridsdk.algorithms.kernel.diagnosis import resolves
+from hybridsdk.algorithms.kernel.forecast import Forecast
+from hybridsdk.arrays import Floats, Indices
+from hybridsdk.encoding.basis import build_basis, choose_landmarks
+from hybridsdk.encoding.candidates import Candidates
+from hybridsdk.encoding.encoder import Encoder
+from hybridsdk.encoding.learner import FoldScore, Learner
+from hybridsdk.encoding.race import Entry, race, winner
+from hybridsdk.encoding.scaling import Scaling
+from hybridsdk.encoding.scoring import spread_of
+from hybridsdk.encoding.splits import Split
+from hybridsdk.encoding.trial import BANDWIDTHS, Trial
+from hybridsdk.estimators.planning.designs import FitDesign
+from hybridsdk.jobs.gram import DenseGram, Gram
+from hybridsdk.kernels.base import Kernel
+from hybridsdk.kernels.classical import PrecomputedKernel, RbfKernel
+from hybridsdk.kernels.quantum import QuantumKernel
+from hybridsdk.scheduler.scheduler import Scheduler
+from hybridsdk.seeds import derive_seed
+
+SEED = 0
+"""Of every forecast. With the fit's own seed, a plan might price another design than it takes."""
+_DRAWS = 2  # of the noise, for each fold
+_SCALES = None, 0.1, 0.2, 0.4
+_NARROWNESSES = None, 0.125, 0.5, 2.0
+_PENALTIES = 2
+
+
+class Forecaster:
+    """Scores the designs of one circuit on the `splits` of the rows of `X`.
+
+    The `candidates` have that circuit's kernel alone, and `forecast` is its noise. A projection is
+    trained within each fold, as in tuning.
+    """
+
+    def __init__(
+        self,
+        candidates: Candidates,
+        forecast: Forecast,
+        X: Floats,
+        learner: Learner,
+        splits: list[Split],
+        simulator: Scheduler,
+    ) -> None:
+        (kernel,) = candidates.kernels.values()
+        assert isinstance(kernel, QuantumKernel)
+        self._kernel, self._forecast = kernel.exact_on(simulator), forecast
+        self._learner, self._splits, self._trials = learner, splits, candidates.trials
+        self._encoder = Encoder(candidates.kernels, X, np.arange(len(X)), learner.targets(), SEED)
+        self._reduced: dict[Hashable, Scaling] = {}
+        self._exact: dict[Hashable, Floats] = {}
+
+    def best_trial(self, design: FitDesign) -> Trial:
+        """The winner of a short race, with its score."""
+        settings = self._learner.settings()
+        penalties = list(dict.fromkeys(one.C for one in settings))[:_PENALTIES]
+        trials = [
+            replace(trial, C=C, balance=settings[0].balance)
+            for trial in _thinned(self._trials)
+            for C in penalties
+        ]
+        entries = race(trials, self._splits, functools.partial(self._scores, design), drop=True)
+        return winner(entries).scored()
+
+    def scores(self, trial: Trial, ladder: Sequence[FitDesign]) -> Floats:
+        """The trial's score in each design. Every other one is scored, and the rest lie between.
+
+        More shots are no worse on average, so a fall between neighbours is luck, and is evened out.
+        """
+        rungs = np.unique([*range(0, len(ladder), 2), len(ladder) - 1])
+        evened = isotonic_regression([self._score(trial, ladder[one]) for one in rungs])
+        return np.interp(np.arange(len(ladder)), rungs, evened)
+
+    def resolves(self, trial: Trial, design: FitDesign) -> bool:
+        """Whether the design's shots would tell the rows apart, as the diagnosis asks."""
+        exact = self._exact_values(trial, self._splits[0][0])
+        if design.estimator == "pauli":
+            exact = self._kernel.between(exact)
+        if design.estimator != "projected":
+            exact = exact[np.triu_indices(len(exact), 1)]
+        return resolves(self._forecast.at(design.shots), exact)
+
+    def _score(self, trial: Trial, design: FitDesign) -> float:
+        """The learner's score or, without labels, the correlation of the matrix with the exact."""
+        if self._encoder.targets is not None:
+            return (
+                Entry(trial, self._scores(design, [trial], self._splits * _DRAWS)[0]).scored().score
+            )
+        rows = self._splits[0][0]
+        exact = self._exact_values(trial, rows)
+        if design.estimator != "overlap":
+            exact = self._comparer(trial, exact).between(exact)
+        above = np.triu_indices(len(exact), 1)
+        measured = self._gram(design, trial, rows, SEED).dense()
+        return float(np.corrcoef(exact[above], measured[above])[0, 1])
+
+    def _scores(
+        self, design: FitDesign, trials: Sequence[Trial], splits: Sequence[Split]
+    ) -> list[list[FoldScore]]:
+        sharing = defaultdict(list)
+        for place, trial in enumerate(trials):
+            sharing[replace(trial, C=1.0)].append(place)
+        scores: list[list[FoldScore]] = [[] for _ in trials]
+        for number, split in enumerate(splits):
+            # Each fold meets its own noise, and every trial the same, so luck does not choose.
+            seed = derive_seed(SEED, number, int(split[1][0]))
+            for shared, places in sharing.items():
+                gram = self._gram(design, shared, split[0], seed)
+                folds = self._learner.scores(gram, split, [trials[place] for place in places])
+                for place, fold in zip(places, folds, strict=True):
+                    merits = self._encoder.pooled(split[1], fold.merits)
+                    scores[place].append(replace(fold, merits=merits))
+        return scores
+
+    def _gram(self, design: FitDesign, trial: Trial, rows: Indices, seed: int) -> Gram:
+        """A matrix as it might be measured, with an encoding that saw the labels of `rows`."""
+        exact, forecast = self._exact_values(trial, rows), self._forecast.at(design.shots)
+        rng = np.random.default_rng(seed)
+        if design.estimator == "overlap":
+            measured = _Overlaps(forecast.measured_matrix(exact, rng, symmetric=True), forecast)
+            landmarks = choose_landmarks(self._learner.strata, design.landmarks, seed)
+            return build_basis(measured, np.arange(len(exact))[:, None] * 1.0, landmarks).gram
+        return DenseGram(self._comparer(trial, exact).between(forecast.blurred(exact, rng)))
+
+    def _comparer(self, trial: Trial, exact: Floats) -> Kernel:
+        """What makes a matrix of the descriptions of rows, whose true values are `exact`."""
+        if trial.narrowness is None:
+            return self._kernel
+        return RbfKernel(trial.narrowness / spread_of(exact))
+
+    def _exact_values(self, trial: Trial, rows: Indices) -> Floats:
+        """The rows' descriptions or, for overlap circuits, their matrix."""
+        form = trial.scale is None, trial.evened, trial.reduction, trial.trained and rows.tobytes()
+        if form not in self._reduced:
+            self._reduced[form] = self._encoder.reduced(trial, rows)
+        if (key := (form, trial.scale)) not in self._exact:
+            kernel = self._kernel
+            X = self._encoder.scaled(self._reduced[form], trial)(self._encoder.X)
+            self._exact[key] = kernel.describe(X) if kernel.by_rows else kernel.between(X)
+        return self._exact[key]
+
+
+class _Overlaps(PrecomputedKernel):
+    """A matrix as overlap circuits might measure it."""
+
+    def __init__(self, matrix: Floats, forecast: Forecast) -> None:
+        super().__init__(matrix)
+        self.forecast = forecast
+
+    def noise(self, X: Floats, matrix: Floats) -> float:
+        return self.forecast.typical_error(matrix)
+
+
+def _thinned(trials: list[Trial]) -> list[Trial]:
+    """Enough of the default trials to rank designs. The chosen design is then tuned on them all."""
+    coarse = [one for one in trials if one.scale in _SCALES and one.narrowness in _NARROWNESSES]
+    quick = [one for one in coarse if one.reduction != BANDWIDTHS and not one.evened]
+    return quick or coarse or trials
