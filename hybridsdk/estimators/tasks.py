@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hybridsdk.arrays import Floats, Indices, frozen
 from hybridsdk.encoding.ranges import without_tails
+from hybridsdk.jit import jit
 
 _WORST_ERROR = 10  # standard deviations; or one wild target would decide between settings
 _SHARPNESS = 4.0  # A row halfway to the margin counts as 98% right, one on the boundary as half.
@@ -91,15 +92,11 @@ class Classification:
         A count of right answers jumps with each row that crosses the boundary, and such jumps
         would decide between settings by luck.
         """
-        codes, signs = self.codes[rows], _signs(len(self.classes))
-        pairs, rivals = _pairs_of(len(self.classes))
-        own = pairs[codes]
-        margins = np.take_along_axis(outputs, own, axis=1) * signs[own, codes[:, None]]
-        nearest = margins.min(axis=1)
+        nearest, rivals = _nearest_rivals(outputs, self.codes[rows], len(self.classes))
         # A small C gives small outputs, which must not count as doubt.
-        size = np.clip(np.abs(nearest).mean(), 1e-12, 1.0)
+        size = min(max(np.abs(nearest).mean(), 1e-12), 1.0)
         right = (1 + np.tanh(_SHARPNESS * nearest / size)) / 2
-        wrong_gains = self._wrong_gains[rivals[codes, margins.argmin(axis=1)]]
+        wrong_gains = self._wrong_gains[rivals]
         merits: Floats = (right + (1 - right) * wrong_gains) * self._relative_weights[rows]
         return merits
 
@@ -187,24 +184,34 @@ def decision_values(outputs: Floats, classes: int) -> Floats:
 
 def class_scores(outputs: Floats, classes: int) -> Floats:
     """Each class's votes from the pairwise outputs, plus a fraction for margins to settle ties."""
-    signs = _signs(classes)
-    # Every pair votes for its earlier class, unless a positive output moves that vote.
-    votes = np.arange(classes)[::-1] + (outputs > 0).astype(float) @ signs
-    margins = outputs @ signs
-    scores: Floats = votes + margins / (3 * (np.abs(margins) + 1))
+    return _class_scores(outputs, class_pairs(classes), classes)
+
+
+@jit
+def _class_scores(outputs: Floats, pairs: Indices, classes: int) -> Floats:
+    scores, margins = np.zeros((len(outputs), classes)), np.empty(classes)
+    for row in range(len(outputs)):
+        margins[:] = 0.0
+        for k in range(len(pairs)):
+            earlier, later, output = pairs[k, 0], pairs[k, 1], outputs[row, k]
+            scores[row, later if output > 0 else earlier] += 1
+            margins[later] += output
+            margins[earlier] -= output
+        for code in range(classes):
+            scores[row, code] += margins[code] / (3 * (abs(margins[code]) + 1))
     return scores
 
 
-@functools.lru_cache(maxsize=8)
-def _signs(classes: int) -> Floats:
-    """For each pair and class: 1 if it is the pair's later class, -1 if its earlier, or else 0."""
-    earlier, later = np.eye(classes)[class_pairs(classes).T]
-    signs: Floats = frozen(later - earlier)
-    return signs
-
-
-@functools.lru_cache(maxsize=8)
-def _pairs_of(classes: int) -> tuple[Indices, Indices]:
-    """For each class, the pairs that it is in, and the other class of each."""
-    pairs = np.nonzero(_signs(classes).T)[1].reshape(classes, -1)
-    return pairs, class_pairs(classes)[pairs].sum(axis=2) - np.arange(classes)[:, None]
+@jit
+def _nearest_rivals(outputs: Floats, codes: Indices, classes: int) -> tuple[Floats, Indices]:
+    """Each row's least margin of its own class over another, and that other class."""
+    nearest, rivals = np.full(len(codes), np.inf), np.zeros(len(codes), np.intp)
+    for row, own in enumerate(codes):
+        for other in range(classes):
+            if other != own:
+                earlier, later = min(own, other), max(own, other)
+                output = outputs[row, earlier * (2 * classes - earlier - 3) // 2 + later - 1]
+                margin = output if own == later else -output
+                if margin < nearest[row]:
+                    nearest[row], rivals[row] = margin, other
+    return nearest, rivals

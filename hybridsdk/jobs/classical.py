@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hybridsdk.arrays import Floats, Indices, positive_number, real_array, whole_number
+from hybridsdk.jit import jit
 from hybridsdk.jobs.base import Job, Result
 from hybridsdk.jobs.gram import Gram
 
@@ -195,8 +196,8 @@ class SvmDual(Problem):
     @property
     def spread(self) -> float:
         """The width of the middle 90% of the targets or, if that is none, of them all."""
-        middle = np.quantile(self.targets, [0.05, 0.95], method="nearest")
-        return float(np.ptp(middle) or np.ptp(self.targets) or 1.0)
+        ranked, tail = np.sort(self.targets), round(0.05 * (len(self.targets) - 1))
+        return float(ranked[-1 - tail] - ranked[tail] or ranked[-1] - ranked[0] or 1.0)
 
     @property
     def start(self) -> Floats:
@@ -249,15 +250,8 @@ class SvmDual(Problem):
         float
             The bias or, where a range of them ties, its middle.
         """
-        errors, epsilon = self.targets - outputs, self.epsilon or 0.0
-        # The loss is piecewise linear in the bias, and its slope rises at each kink.
-        kinks = np.concatenate([errors - epsilon, errors + epsilon])
-        rises = np.concatenate([self.upper, -self.lower])
-        kinks, rises = kinks[rises > 0], rises[rises > 0]
-        order = np.argsort(kinks)
-        climbed, descent = np.cumsum(rises[order]), self.upper.sum()
-        flat = np.searchsorted(climbed, [descent * (1 - 1e-12), descent * (1 + 1e-12)])
-        return float(kinks[order[flat.clip(max=len(order) - 1)]].mean())
+        errors, epsilon = self.targets - outputs, float(self.epsilon or 0.0)
+        return _best_bias(errors, errors.argsort(), self.lower, self.upper, epsilon)
 
     def gap(self, x: Floats, outputs: Floats) -> float:
         """Bound how far a point that keeps the constraints is from optimal.
@@ -274,13 +268,41 @@ class SvmDual(Problem):
         float
             The duality gap over the objective's size.
         """
-        errors, epsilon = self.targets - outputs - self.bias(outputs), self.epsilon or 0.0
-        loss = self.upper @ (errors - epsilon).clip(0) - self.lower @ (-errors - epsilon).clip(0)
-        dual = -self.objective(x, outputs)
-        primal = float(x @ outputs / 2 + loss)
-        size = dual
+        errors, epsilon = self.targets - outputs - self.bias(outputs), float(self.epsilon or 0.0)
+        size = dual = -self.objective(x, outputs)
+        primal = float(x @ outputs / 2) + _hinge_loss(errors, self.lower, self.upper, epsilon)
         if self.epsilon is not None:  # or the loss on one wild target would hide all the rest
-            size -= float(self.penalties @ (np.abs(errors) - epsilon - self.spread).clip(0))
+            size -= _hinge_loss(errors, self.lower, self.upper, epsilon + self.spread)
         if size <= 0:
             return 0.0 if primal <= 0 else np.inf
         return max(primal - dual, 0.0) / size
+
+
+@jit
+def _best_bias(
+    errors: Floats, order: Indices, lower: Floats, upper: Floats, epsilon: float
+) -> float:
+    """The loss is piecewise linear in the bias, with kinks `epsilon` either side of each error."""
+    size, descent = len(order), upper.sum()
+    before = after = 0
+    climbed = first = last = 0.0
+    while after < size and climbed <= descent * (1 + 1e-12):
+        if before < size and errors[order[before]] - epsilon <= errors[order[after]] + epsilon:
+            kink, rise = errors[order[before]] - epsilon, upper[order[before]]
+            before += 1
+        else:
+            kink, rise = errors[order[after]] + epsilon, -lower[order[after]]
+            after += 1
+        if rise > 0:
+            if climbed <= descent * (1 - 1e-12):
+                first = kink
+            climbed, last = climbed + rise, kink
+    return (first + last) / 2
+
+
+@jit
+def _hinge_loss(errors: Floats, lower: Floats, upper: Floats, epsilon: float) -> float:
+    loss = 0.0
+    for k in range(len(errors)):
+        loss += upper[k] * max(errors[k] - epsilon, 0.0) - lower[k] * max(-errors[k] - epsilon, 0.0)
+    return loss

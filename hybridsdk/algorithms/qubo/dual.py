@@ -11,6 +11,7 @@ from hybridsdk.arrays import Bits, Floats, Indices
 from hybridsdk.backends.capabilities import AnnealCapabilities
 from hybridsdk.backends.requests import QuboRequest
 from hybridsdk.errors import Unsuitable
+from hybridsdk.jit import jit
 from hybridsdk.jobs.annealed_dual import AnnealedDual, AnnealedDualJob, AnnealedDualResult, Round
 from hybridsdk.jobs.classical import SvmDual
 from hybridsdk.jobs.qubo import qubo_energies
@@ -23,7 +24,7 @@ _STRETCHES = (3.0, 1.5, 1.0, 0.5, 0.25, 0.1)
 _WORKING_SET, _ROWS_A_ROUND = 16, 100
 _FEWEST_MOVES = 16
 # Where rounds cost only our own time, more of them with fewer reads each is quickest.
-_FREE_READS, _FREE_PATIENCE = 8, 5
+_FREE_READS, _FREE_PATIENCE = 4, 5
 
 
 def anneal_duals(
@@ -41,41 +42,41 @@ def anneal_duals(
     descents = [_Descent(one, job, variables // job.bits, patience) for one in job.problems]
 
     largest = QuboRequest(np.ones((variables, variables)), reads, 0, job.sweeps)
-    teams = [[descents[i] for i in places] for places in _packed(descents, variables)]
-    later = sum(max(one.max_rounds for one in team) - 1 for team in teams)
+    # Packing afresh, as duals finish, never takes more QUBOs than keeping these groups would.
+    later = sum(max(one.max_rounds for one in group) - 1 for group in _packed(descents, variables))
     most = max((one.max_rounds for one in descents), default=0)
     note = f"at most {most} rounds of {variables} variables a problem"
+    running = descents
     for number in range(most):
-        teams = [[one for one in team if one.offer()] for team in teams]
-        if not (teams := list(filter(None, teams))):
+        if not (running := [one for one in running if one.offer()]):
             break
-        seed = derive_seed(job.seed, number)
-        requests = [QuboRequest(_joined(team), reads, seed, job.sweeps) for team in teams]
+        groups, seed = _packed(running, variables), derive_seed(job.seed, number)
+        requests = [QuboRequest(_joined(group), reads, seed, job.sweeps) for group in groups]
         first = Batch(requests, itertools.repeat(largest, later), note=note)
         answers = yield Batch(requests) if number else first
-        for team, answer in zip(teams, answers, strict=True):
-            ends = np.cumsum([len(one.moves.qubo) for one in team])
-            for one, samples in zip(team, np.split(answer.bits, ends[:-1], axis=1), strict=True):
-                one.take(samples)
+        for group, answer in zip(groups, answers, strict=True):
+            start = 0
+            for one in group:
+                one.take(answer.bits[:, start : (start := start + len(one.moves.qubo))])
     return AnnealedDualResult(tuple(one.solution() for one in descents))
 
 
-def _packed(descents: list["_Descent"], variables: int) -> list[list[int]]:
-    """The places of the duals in each QUBO. Small ones share, since each QUBO has a price."""
-    teams: list[list[int]] = []
+def _packed(descents: list["_Descent"], variables: int) -> list[list["_Descent"]]:
+    """The duals of each QUBO. Small ones share, since each QUBO has a price."""
+    groups: list[list[_Descent]] = []
     room = 0
-    for place, one in enumerate(descents):
+    for one in descents:
         if one.variables > room:
-            teams.append([])
+            groups.append([])
             room = variables
-        teams[-1].append(place)
+        groups[-1].append(one)
         room -= one.variables
-    return teams
+    return groups
 
 
-def _joined(team: list["_Descent"]) -> Floats:
+def _joined(group: list["_Descent"]) -> Floats:
     """The duals' QUBOs along a diagonal, brought to one size so that one temperature suits all."""
-    qubos = [one.moves.qubo for one in team]
+    qubos = [one.moves.qubo for one in group]
     if len(qubos) == 1:
         return qubos[0]
     joined, start = np.zeros((sum(map(len, qubos)),) * 2), 0
@@ -135,13 +136,15 @@ class _Descent:
         """Make the moves of the best sample, if that is a gain."""
         moves = self.moves
         energies = qubo_energies(moves.qubo, samples)
+        best = energies.argmin()
         # A move and its reverse cancel, but only to within rounding.
-        accepted = bool(energies.min() < -1e-13 * np.abs(moves.qubo.diagonal()).max())
+        accepted = bool(energies[best] < -1e-13 * np.abs(moves.qubo.diagonal()).max())
         self._failures = 0 if accepted else self._failures + 1
         if accepted:
-            self._objective -= float(energies.min())
-            step = moves.step(samples[energies.argmin()])
-            self._apply(moves.rows[step != 0], step[step != 0])
+            self._objective -= float(energies[best])
+            step = moves.step(samples[best])
+            moved = step.nonzero()
+            self._apply(moves.rows[moved], step[moved])
         if self._age and (not accepted or self._age >= len(self._rows) / _ROWS_A_ROUND):
             self._renew()
         kept = (moves.qubo, samples) if self._job.keep_qubos else (None, None)
@@ -154,9 +157,8 @@ class _Descent:
         return AnnealedDual(self._x, self._gap, converged, tuple(self._rounds))
 
     def _apply(self, rows: Indices, step: Floats) -> None:
-        part, places = self._part, self._rows[rows]
-        moved = (self._x[places] + step).clip(part.lower[rows], part.upper[rows])
-        self._x[places] = np.where(np.abs(moved) > 1e-12 * np.abs(step), moved, 0.0)
+        part = self._part
+        _move(self._x, self._rows[rows], step, self._whole.lower, self._whole.upper)
         self._outputs += part.gram.times(step, rows)
         if part is self._whole:
             self._gap = part.gap(self._x, self._outputs)
@@ -174,3 +176,11 @@ class _Descent:
             self._rows = draw_violators(slope, room, size // 2, self._rng)
             self._part = whole.subset(self._rows)
         self._outputs = outputs[self._rows]
+
+
+@jit
+def _move(x: Floats, rows: Indices, step: Floats, lower: Floats, upper: Floats) -> None:
+    """Add `step` to these rows of `x`. Rounding must not cross a bound, nor stop just off zero."""
+    for k, row in enumerate(rows):
+        moved = min(max(x[row] + step[k], lower[row]), upper[row])
+        x[row] = moved if abs(moved) > 1e-12 * abs(step[k]) else 0.0

@@ -14,6 +14,7 @@ from hybridsdk.jit import jit
 from hybridsdk.jobs.classical import SvmDual
 
 _UP, _DOWN = 0, 1
+_DIRECTIONS = np.array([[1.0], [-1.0]])
 _MOST_MOVES_A_ROW = 8
 _NO_ROOM = 1e-12  # of the largest multiplier: what rounding leaves at a bound
 
@@ -70,16 +71,25 @@ def draw_violators(slope: Floats, room: Floats, count: int, rng: np.random.Gener
     If there are more, they are drawn at random. The worst all lie in one corner of the data, and
     moving only those throws the model from side to side. If there are fewer, the next best fill up.
     """
-    costs = np.where(room > 0, slope * [[1], [-1]], np.inf)
-    violators = int((np.sort(costs).sum(axis=0) < 0).sum())
-    size = min(max(violators, count), costs.shape[1])
-    best = np.argpartition(costs, size - 1)[:, :size]
-    if violators > count:
-        order = np.array([rng.choice(size, count, replace=False) for _ in best])
-    else:
-        order = np.take_along_axis(costs, best, 1).argsort(kind="stable")
-    rows: Indices = np.take_along_axis(best, order, 1).T.ravel()
-    return rows[np.sort(np.unique(rows, return_index=True)[1])]
+    costs = np.where(room > 0, slope * _DIRECTIONS, np.inf)
+    return _drawn(costs, costs.argsort(), rng.random((2, min(count, costs.shape[1]))))
+
+
+@jit
+def _drawn(costs: Floats, order: Indices, chances: Floats) -> Indices:
+    """The first rows of each side's `order`, with the violators shuffled if there are too many."""
+    size, count, violators = costs.shape[1], chances.shape[1], 0
+    for k in range(size):
+        violators += costs[_UP, order[_UP, k]] + costs[_DOWN, order[_DOWN, k]] < 0
+    rows, taken, made = np.empty(2 * count, np.intp), np.zeros(size, np.bool_), 0
+    for k in range(count):
+        for side in (_UP, _DOWN):
+            place = k + int(chances[side, k] * (violators - k)) if violators > count else k
+            row, order[side, place] = order[side, place], order[side, k]
+            if not taken[row]:
+                rows[made], taken[row] = row, True
+                made += 1
+    return rows[:made]
 
 
 @jit
