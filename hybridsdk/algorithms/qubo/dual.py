@@ -107,6 +107,8 @@ class _Descent:
         moves = min(moves, max(rows, _FEWEST_MOVES))
         self._whole, self._job, self._count = problem, job, moves
         self.variables = moves * job.bits
+        # Among few rows, few moves cancel each other, so the longest would seldom be taken.
+        self._stretches = _STRETCHES[1:] if rows <= 2 * moves else _STRETCHES
         self._x = problem.start
         self._rng = np.random.default_rng(job.seed)
         self._rounds: list[Round] = []
@@ -118,9 +120,9 @@ class _Descent:
 
     def offer(self) -> bool:
         """Set the next round's `moves`, unless there is to be no other round."""
-        spent = len(self._rounds) == self.max_rounds or self._failures == len(_STRETCHES)
+        spent = len(self._rounds) == self.max_rounds or self._failures == len(self._stretches)
         if not spent and self._gap > self._job.tolerance:
-            x, stretch = self._x[self._rows], _STRETCHES[self._failures]
+            x, stretch = self._x[self._rows], self._stretches[self._failures]
             moves = offer_moves(
                 self._part, x, self._outputs, self._count, self._job.bits, stretch, self._rng
             )
