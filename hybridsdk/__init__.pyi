@@ -14,10 +14,13 @@ from .errors import BudgetExceeded as BudgetExceeded
 from .errors import HybridError as HybridError
 from .errors import OutOfRangeWarning as OutOfRangeWarning
 from .estimators.classifier import HybridSVC as HybridSVC
+from .estimators.features import QuantumFeatures as QuantumFeatures
+from .estimators.gaussian_process import HybridGPR as HybridGPR
 from .estimators.methods.anneal import Anneal as Anneal
 from .estimators.methods.classical import Classical as Classical
 from .estimators.methods.least_squares import HHL as HHL
 from .estimators.methods.least_squares import LeastSquares as LeastSquares
+from .estimators.one_class import HybridOneClassSVM as HybridOneClassSVM
 from .estimators.regressor import HybridSVR as HybridSVR
 from .jobs.circuit import CircuitJob as CircuitJob
 from .jobs.feature_maps import AmplitudeMap as AmplitudeMap

@@ -13,8 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from hybridsdk.backends.interfaces import GateBackend
 from hybridsdk.errors import Unavailable
+from hybridsdk.estimators.base import KernelEstimator
 from hybridsdk.estimators.classifier import HybridSVC
-from hybridsdk.estimators.estimator import HybridSVM
+from hybridsdk.estimators.features import QuantumFeatures
+from hybridsdk.estimators.gaussian_process import HybridGPR
+from hybridsdk.estimators.one_class import HybridOneClassSVM
 from hybridsdk.estimators.regressor import HybridSVR
 from hybridsdk.kernels.base import Kernel
 from hybridsdk.scheduler.config import OFFLINE
@@ -25,13 +28,16 @@ from hybridsdk.storage.plain_data import from_plain, to_plain
 
 FORMAT = 2
 _KIND = "hybridsdk model"
-_ESTIMATORS: dict[str, type[HybridSVM]] = {"HybridSVC": HybridSVC, "HybridSVR": HybridSVR}
+_ESTIMATORS: dict[str, type[KernelEstimator]] = {
+    cls.__name__: cls
+    for cls in (HybridSVC, HybridSVR, HybridOneClassSVM, HybridGPR, QuantumFeatures)
+}
 _FITTED = re.compile(r"[A-Za-z]\w*_")
 _UNSAVED = ("rounds_", "provenance_")  # the first may hold every QUBO; the second is kept apart
 
 
 def save(
-    model: HybridSVM,
+    model: KernelEstimator,
     path: str | os.PathLike[str],
     *,
     columns: Any = None,
@@ -39,11 +45,27 @@ def save(
 ) -> None:
     """Write a fitted model. A file already at `path` stays whole until the new one is.
 
-    `columns` is `to_data()` of the `ColumnEncoder` that made the features, and `source` is plain
-    data on where the rows came from. The file holds the support vectors, which are training rows.
+    The file holds only data, and no backend or credential. It does hold the support vectors, which
+    are rows of the training data.
+
+    Parameters
+    ----------
+    model : HybridSVC, HybridSVR, HybridOneClassSVM, HybridGPR or QuantumFeatures
+        A fitted model, whose kernel is not a function or a class of your own.
+    path : str or path-like
+        The file to write.
+    columns : dict, optional
+        `to_data()` of the `ColumnEncoder` that made the features, for `hybridsdk predict` to use.
+    source : mapping, optional
+        Plain data on where the rows came from. It comes back as `provenance_["source"]`.
+
+    Examples
+    --------
+    >>> from hybridsdk import HybridSVC, datasets, save
+    >>> save(HybridSVC("rbf", "classical", tune=False).fit(*datasets.iris()), "iris.hsdk")
     """
     if _ESTIMATORS.get(type(model).__name__) is not type(model):
-        raise TypeError(f"save takes a HybridSVC or a HybridSVR, got a {type(model).__name__}")
+        raise TypeError(f"save takes one of {', '.join(_ESTIMATORS)}; got a {type(model).__name__}")
     check_is_fitted(model)
     blobs: dict[str, bytes] = {}
     fitted = {k: v for k, v in vars(model).items() if _FITTED.fullmatch(k) and k not in _UNSAVED}
@@ -76,9 +98,28 @@ def save(
 
 
 def load(path: str | os.PathLike[str], scheduler: Scheduler | None = None) -> Any:
-    """The model in a file. It predicts on `scheduler` or else offline, whatever is configured.
+    """Read a model that this release, or an earlier one, saved. Nothing in the file is run.
 
-    One whose kernel was measured on hardware predicts only if a scheduler is given.
+    Parameters
+    ----------
+    path : str or path-like
+        The file. One that is damaged, or in a newer format, raises a `ValueError`.
+    scheduler : Scheduler, optional
+        Where the model predicts. By default that is offline, whatever is configured, and a model
+        whose kernel was measured on hardware refuses to predict.
+
+    Returns
+    -------
+    estimator
+        The fitted model. Its `provenance_` says when it was saved, and with which versions.
+
+    Examples
+    --------
+    >>> from hybridsdk import HybridSVC, datasets, load, save
+    >>> X, y = datasets.iris()
+    >>> save(HybridSVC("rbf", "classical", tune=False).fit(X, y), "iris.hsdk")
+    >>> load("iris.hsdk").score(X, y) > 0.9
+    True
     """
     if not isinstance(scheduler, Scheduler | None):
         raise TypeError(f"scheduler must be a Scheduler, got {scheduler!r}")
@@ -170,17 +211,36 @@ def _rebuilt(document: Any, blobs: dict[str, bytes]) -> Any:
 
 def _require_consistent(model: Any) -> None:
     """So that a fault shows now, and not as a wrong prediction."""
-    count = len(model.classes_) if isinstance(model, HybridSVC) else 2
-    shape = count * (count - 1) // 2, len(model.support_)
+    support = len(model.support_)
     sound = (
-        (model.dual_coef_.shape, model.intercept_.shape) == (shape, shape[:1])
-        and len(model.anchors_) == len(model.support_vectors_) == shape[1]
-        and np.isfinite(model.dual_coef_).all()
-        and np.isfinite(model.intercept_).all()
+        all(
+            np.shape(getattr(model, name)) == shape and np.isfinite(getattr(model, name)).all()
+            for name, shape in _shapes(model, support).items()
+        )
+        and len(model.anchors_) == len(model.support_vectors_) == support
         and isinstance(model.kernel_, type(None) if model.kernel == "precomputed" else Kernel)
         and isinstance(model.provenance_["measured_on"], str | None)
     )
     if not sound:
         raise ValueError("its coefficients, support and kernel do not fit together")
     if model.kernel_ is not None:
-        model.scaling_(model.support_vectors_.reshape(shape[1], model.n_features_in_))
+        model.scaling_(model.support_vectors_.reshape(support, model.n_features_in_))
+
+
+def _shapes(model: Any, support: int) -> dict[str, tuple[int, ...]]:
+    """The shape of each attribute that a prediction is computed from."""
+    if isinstance(model, QuantumFeatures):
+        return {"dual_coef_": (len(model.dual_coef_), support)}
+    if isinstance(model, HybridOneClassSVM):
+        return {"dual_coef_": (1, support), "offset_": (), "decay_": ()}
+    if isinstance(model, HybridGPR):
+        numbers = "amplitude_", "noise_", "shot_noise_", "unexplained_"
+        return {
+            "dual_coef_": (1, support),
+            "explained_": (model.rank_ or support, support),
+            "uncertain_": (model.rank_ or 0, support),
+            **dict.fromkeys([*numbers, "target_mean_", "target_scale_"], ()),
+        }
+    classes = len(model.classes_) if isinstance(model, HybridSVC) else 2
+    pairs = classes * (classes - 1) // 2
+    return {"dual_coef_": (pairs, support), "intercept_": (pairs,)}
