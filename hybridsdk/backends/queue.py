@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 AnyRequest = TypeVar("AnyRequest")
 Answer = TypeVar("Answer")
@@ -39,7 +39,15 @@ class Queue(ABC, Generic[AnyRequest, Answer]):
       these promises that no job was created.
 
     Any method may be called in a later process than the one that submitted the job.
+
+    Attributes
+    ----------
+    whole_seconds : bool, default=False
+        Whether the provider's time caps are whole seconds. The budget must then cover each job's
+        estimate rounded up, until the job ends.
     """
+
+    whole_seconds: ClassVar[bool] = False
 
     def prepare(self, request: AnyRequest) -> Memo:
         """Work out what `submit` and `fetch` will need, such as an embedding.

@@ -23,6 +23,8 @@ class Submission:
     """Takes the answer and the time at which it was measured. Answers may come in any order."""
     lender: Any = None
     """The journal's entry for an earlier submission that holds these rows, if there is one."""
+    needed: bool = True
+    """False if all its rows are cached: it may be replayed for its receipt, but is never sent."""
 
 
 Deliver: TypeAlias = Callable[[Submission, Any, Receipt | None], None]

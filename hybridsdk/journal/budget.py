@@ -13,6 +13,8 @@ from hybridsdk.journal.tables import Account, Tables
 
 UNITS = "qpu_seconds", "cost"
 _ROUNDING = 1e-9
+# A budget of just the estimate would cap a job at it, and one that is cut off is still charged.
+_ADVISED_MARGIN = 1.5
 
 
 class Limit(NamedTuple):
@@ -64,10 +66,10 @@ class Payer:
             return False
         return True
 
-    def charge(self, db: Tables, entry: Entry) -> None:
+    def charge(self, db: Tables, entry: Entry, amounts: Stage) -> None:
         """Pay for a submission out of its run's reservation, or raise `BudgetExceeded`."""
         for unit in UNITS:
-            need = getattr(entry, unit)
+            need = getattr(amounts, unit)
             account, reserved = self._require(db, entry.run, provider_of(entry.backend), unit, need)
             db.charge(entry.tag, account, need)
             db.reserve(entry.run, account, max(reserved - need, 0))
@@ -113,11 +115,11 @@ def _refusal(provider: str, unit: str, limit: Limit, need: float, spent: float, 
     scope = "" if limit.own else " for the whole program"
     uses = {"is spent": spent, "is reserved by other runs": held}
     taken = " and ".join(f"{shown(amount)} {how}" for how, amount in uses.items() if amount)
-    enough = math.ceil((need + spent + held) * 100) / 100
+    enough = math.ceil((_ADVISED_MARGIN * need + spent + held) * 100) / 100
     return (
         f"this work could {use} on {provider}, and max_{unit} allows {shown(limit.allowed)}{scope}"
         f"{limit.remark}{f', of which {taken}' if taken else ''}, so it was not sent. To make it "
         "cheaper, use fewer rows, shots, reads or rounds, tune on a simulator, or rehearse "
-        f"offline; `plan` and `--dry-run` give the price. To allow it, pass "
-        f"Scheduler(max_{unit}={enough:.15g}) or set HYBRIDSDK_MAX_{unit.upper()}"
+        f"offline; `plan` and `--dry-run` give the price. To allow it, with room to overrun, "
+        f"pass Scheduler(max_{unit}={enough:.15g}) or set HYBRIDSDK_MAX_{unit.upper()}"
     )

@@ -91,7 +91,8 @@ def announce_replay(entries: Sequence[Entry]) -> None:
         age = time.time() - min(entry.finished or entry.submitted for entry in entries)
         units = (("days", 86400), ("hours", 3600), ("minutes", 60))
         unit, length = next((one for one in units if age >= 2 * one[1]), ("seconds", 1))
+        ago = f"{age / length:.0f} {unit} ago" if age >= 2 else "a moment ago"
         tell(
-            f"replaying {listed(entries)} from an earlier try, {age / length:.0f} {unit} ago; "
+            f"replaying {listed(entries)} from an earlier try, {ago}; "
             "Scheduler(fresh=True) or --fresh measures anew"
         )

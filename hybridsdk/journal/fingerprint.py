@@ -26,6 +26,7 @@ Substitute = Callable[[Any], Any]
 _TOLERANCE = 1e-9  # This is a fraction of an array's norm.
 _PROJECTIONS = 3
 _PROBES = 0.61, 0.93
+_CONSTANT = int, float, complex, str, tuple, np.generic, np.ndarray
 
 
 def fingerprint(value: object, substitute: Substitute = lambda value: value) -> str:
@@ -98,19 +99,28 @@ def _content(value: Any) -> Any:
 
 
 def _globals(function: types.FunctionType) -> dict[str, Any]:
-    """The constants that a function reads, and the functions of the user's script that it calls."""
+    """The constants that a function reads and, in the user's script, its settings and helpers."""
 
     def names(code: types.CodeType) -> set[str]:
         nested = (one for one in code.co_consts if isinstance(one, types.CodeType))
         return set(code.co_names).union(*map(names, nested))
 
-    def counts(value: Any) -> bool:
-        if isinstance(value, types.FunctionType):
-            return value.__module__ == "__main__"
-        return isinstance(value, int | float | complex | str | tuple | np.generic | np.ndarray)
+    scope, read = function.__globals__, names(function.__code__)
+    found = {name: scope[name] for name in read if name in scope}
+    kept = {name: value for name, value in found.items() if isinstance(value, _CONSTANT)}
+    if not _is_users(function):  # A library's dictionaries are caches, which change with use.
+        return kept
+    for name, value in found.items():
+        if isinstance(value, dict | list) or _is_users(value):
+            kept[name] = value
+        elif name not in kept:  # Of an object of settings, such as `args`, only some are read.
+            settings = ((key, getattr(value, "__dict__", {}).get(key)) for key in read)
+            kept[name] = {key: one for key, one in settings if isinstance(one, _CONSTANT)}
+    return kept
 
-    scope = function.__globals__
-    return {name: scope[name] for name in names(function.__code__) if counts(scope.get(name))}
+
+def _is_users(value: object) -> bool:
+    return isinstance(value, types.FunctionType) and value.__module__ in ("__main__", "__mp_main__")
 
 
 def _state(value: Any) -> Any:

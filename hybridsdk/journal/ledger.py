@@ -16,7 +16,7 @@ from hybridsdk.journal import program
 from hybridsdk.journal.budget import Payer
 from hybridsdk.journal.entries import Entry, announce_replay, listed
 from hybridsdk.journal.fingerprint import RoundedFingerprint
-from hybridsdk.journal.tables import Tables
+from hybridsdk.journal.tables import TO_ITS_OWNER_TOO, Tables
 from hybridsdk.journal.waiting import pauses, tell
 
 _GLANCE_SECONDS = 0.2
@@ -162,7 +162,8 @@ def _choose(db: Tables, payer: Payer, key: str, repeatable: bool) -> int | None:
     for row in db.open_runs(key, payer.program):
         run: int = row["id"]
         if row["owner"] == payer.owner:
-            if not row["offered"] and not (repeatable and payer.journal.is_held(run)):
+            replays = row["offered"] == TO_ITS_OWNER_TOO and not payer.fresh
+            if (replays or not row["offered"]) and not (repeatable and payer.journal.is_held(run)):
                 return run
         elif not payer.fresh:
             return run

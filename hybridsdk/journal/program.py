@@ -6,12 +6,14 @@ killed.
 """
 
 import contextlib
+import functools
 import hashlib
 import multiprocessing
 import os
 import sys
 import threading
-from typing import TYPE_CHECKING
+import time
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from hybridsdk.errors import HybridError
 
@@ -23,7 +25,15 @@ if TYPE_CHECKING:  # The command line imports this module when it fails, and sho
 
 _PID = os.getpid()
 _joined: dict["Journal", "BaseFileLock | None"] = {}
-_survived: list[object] = [None]
+
+
+class _Mishaps:
+    """What has gone wrong at the program's top level, where no run can see it."""
+
+    survived: object = None
+    """The last uncaught error before the latest paid work."""
+    exit_status: object = None
+    cell_began = 0.0
 
 
 def identity() -> str:
@@ -47,6 +57,7 @@ def identity_after(origin: str, journal: "Journal") -> str:
 def expect(journal: "Journal") -> None:
     """Note a journal that the program or its workers may use, without touching it."""
     _joined.setdefault(journal, None)
+    _watch_for_mishaps()
 
 
 def join(journal: "Journal", db: "Tables", program: str) -> None:
@@ -59,7 +70,7 @@ def join(journal: "Journal", db: "Tables", program: str) -> None:
     elif _joined.get(journal) is None:
         _joined[journal] = journal.hold(program)
     if threading.current_thread() is threading.main_thread():
-        _survived[0] = _uncaught_error()
+        _Mishaps.survived, _Mishaps.exit_status = _uncaught_error(), None
 
 
 def end_dead_programs(journal: "Journal", db: "Tables", own: str) -> None:
@@ -83,8 +94,34 @@ def end(cleanly: bool) -> None:
 
 
 def has_crashed() -> bool:
-    """Whether an error has reached the top level since the program last began paid work."""
-    return _uncaught_error() not in (None, _survived[0])
+    """Whether an error or a failing exit has reached the top level since paid work last began."""
+    failed = _Mishaps.exit_status not in (None, 0)
+    return failed or _uncaught_error() not in (None, _Mishaps.survived)
+
+
+@functools.cache
+def _watch_for_mishaps() -> None:
+    python_exit = sys.exit
+
+    # Python tells exit handlers nothing of the status, and scripts often exit 1 after an error.
+    @functools.wraps(python_exit)
+    def exit_noting_status(status: Any = None, /) -> NoReturn:
+        if threading.current_thread() is threading.main_thread():
+            _Mishaps.exit_status = status
+        python_exit(status)
+
+    sys.exit = exit_noting_status
+    if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()) is not None:
+        shell.events.register("post_run_cell", _after_cell)
+
+
+def _after_cell(result: Any) -> None:
+    """A notebook's cell that fails is rerun, as a program is."""
+    for journal in list(_joined):
+        if result is not None and not result.success and journal.path.exists():
+            with journal.transaction() as db:
+                db.offer_again(identity(), _Mishaps.cell_began)
+    _Mishaps.cell_began = time.time()
 
 
 def _uncaught_error() -> object:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import time
 import warnings
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from hybridsdk.errors import HybridError, Unavailable, Unsuitable
 from hybridsdk.jobs.usage import Stage
 from hybridsdk.journal.budget import Payer
 from hybridsdk.journal.entries import Entry, listed
-from hybridsdk.journal.fingerprint import request_fingerprint
+from hybridsdk.journal.fingerprint import RoundedFingerprint, request_fingerprint
 from hybridsdk.journal.loans import Loans
 from hybridsdk.journal.remote import Remote
 from hybridsdk.journal.runs import Step
@@ -70,33 +71,25 @@ class JournalledSender:
             return None
         return self._ledger.match(self._route, self._step.path, request_fingerprint(request))
 
+    def headroom(self, estimate: Stage) -> Stage:
+        """What a submission's least time cap adds to its estimate."""
+        queue, seconds = self._backend.queue, estimate.qpu_seconds
+        extra = math.ceil(seconds) - seconds if queue is not None and queue.whole_seconds else 0.0
+        cost = extra * self._backend.billing.price_per_second
+        return Stage(estimate.task, estimate.backend, 0, 0, extra, cost, estimate.metered)
+
     def send(self, submissions: Iterator[Submission], deliver: Deliver) -> None:
-        borrowing: list[Submission] = []
-
-        def own() -> Iterator[Submission]:
-            for submission in submissions:
-                if submission.lender is None:
-                    yield submission
-                else:
-                    borrowing.append(submission)
-
-        self._send(own(), deliver)
-        for submission in borrowing:
-            lender, request = submission.lender, cast("SampleRequest", submission.compiled)
-            deliver(submission, self._loans.collect(lender, request), lender.receipt)
-            self._borrowed.append(lender)
-
-    def _send(self, submissions: Iterator[Submission], deliver: Deliver) -> None:
         waiting: dict[Entry, Submission] = {}
-        while True:
+        borrowing: list[Submission] = []
+        room = 0
+        while waiting or not room:  # Room that is left over means that nothing more is to be sent.
             room, sent = MAX_QUEUED - len(waiting), len(self._entries)
             try:
                 for submission in itertools.islice(submissions, room):
                     room -= 1
-                    entry, answer = self._begin(submission)
-                    if entry.state == "done":
-                        deliver(submission, answer, entry.receipt)
-                    else:
+                    if submission.lender is not None:
+                        borrowing.append(submission)
+                    elif (entry := self._begin(submission, deliver)) is not None:
                         waiting[entry] = submission
             finally:
                 if waiting and len(self._entries) > sent:
@@ -105,8 +98,10 @@ class JournalledSender:
                 requests = {entry: submission.compiled for entry, submission in waiting.items()}
                 for entry, answer in self._remote.wait(requests):
                     deliver(waiting.pop(entry), answer, entry.receipt)
-            elif room:
-                return
+        for submission in borrowing:
+            lender, request = submission.lender, cast("SampleRequest", submission.compiled)
+            deliver(submission, self._loans.collect(lender, request), lender.receipt)
+            self._borrowed.append(lender)
 
     def finish(self, succeeded: bool) -> None:
         if not succeeded:
@@ -121,8 +116,8 @@ class JournalledSender:
             message = f"this rerun asks for other work than its first try: {'; '.join(facts)}"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
 
-    def _begin(self, submission: Submission) -> tuple[Entry, Any]:
-        """A submission's entry, which is queued or done, and its answer if it is done."""
+    def _begin(self, submission: Submission, deliver: Deliver) -> Entry | None:
+        """Deliver a submission's answer if it is to be had now, or else give its queued entry."""
         self._ledger.sleep(0)
         request, identity = submission.compiled, request_fingerprint(submission.request)
         sampled = isinstance(request, SampleRequest | QuboRequest)
@@ -132,17 +127,32 @@ class JournalledSender:
             self._inherited.add(earlier)
             if earlier.state == "done":
                 with self._journal.transaction() as db:
-                    return earlier, db.answer(earlier)
+                    answer = db.answer(earlier)
+                deliver(submission, answer, earlier.receipt)
+                return None
             if queued and self._remote.is_alive(earlier):
-                return earlier, None
+                return earlier
             if earlier.pending:
                 self._remote.end(earlier, Status("failed", "no answer came"), free=queued)
+        if not submission.needed:
+            return None
+        entry = self._write_down(submission, identity, queued)
+        if queued:
+            self._remote.submit(entry, request)
+            return entry
+        deliver(submission, self._ask_directly(entry, request), entry.receipt)
+        return None
 
+    def _write_down(
+        self, submission: Submission, identity: RoundedFingerprint, queued: bool
+    ) -> Entry:
+        """Journal a submission and charge it to the budget, before it is sent."""
         estimate = submission.estimate
+        held = estimate + self.headroom(estimate)
         entry = Entry(
             kind=self._backend.kind,
             backend=self._backend.name,
-            memo=self._remote.prepare(request, self._time_cap(estimate)) if queued else {},
+            memo=self._remote.prepare(submission.compiled, self._time_cap(held)) if queued else {},
             run=self._ledger.run,
             step=self._step.path,
             task=estimate.task,
@@ -158,14 +168,11 @@ class JournalledSender:
             entry.seeds, entry.circuit = rows.seeds, self._loans.circuit(rows)
         with self._journal.transaction() as db:
             if estimate.metered:
-                self._payer.charge(db, entry)
+                self._payer.charge(db, entry, held)
             db.save(entry)
         self._ledger.entries.append(entry)
         self._take(entry)
-        if not queued:
-            return entry, self._ask_directly(entry, request)
-        self._remote.submit(entry, request)
-        return entry, None
+        return entry
 
     def _take(self, entry: Entry) -> None:
         self._entries.append(entry)

@@ -20,6 +20,8 @@ from hybridsdk.seeds import fresh_seed
 FORMAT = 2
 OFFER_SECONDS = 7 * 24 * 3600
 """For how long after its last answer a run can be replayed."""
+TO_ITS_OWNER_TOO = 2
+"""A run's `offered`, where 1 would offer it to other schedulers alone."""
 
 _APPLICATION = int.from_bytes(b"hsdk")
 _OF_RUN = "run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE"
@@ -127,15 +129,21 @@ class Tables:
 
     def programs(self) -> list[str]:
         """The programs that have begun paid work, and are not known to have ended."""
-        return self._column("SELECT id FROM programs")
+        return [program for (program,) in self._run("SELECT id FROM programs")]
 
     def add_program(self, program: str) -> None:
         self._run("INSERT OR IGNORE INTO programs VALUES (?)", program)
 
     def offer(self, *, program: str | None = None, owner: str | None = None) -> None:
         """Let a rerun replay the runs that a program, or one of its schedulers, has finished."""
-        sql = "UPDATE runs SET offered = 1 WHERE (program = ? OR owner = ?) AND finished NOT NULL"
+        sql = """UPDATE runs SET offered = 1
+            WHERE (program = ? OR owner = ?) AND finished NOT NULL AND NOT offered"""
         self._run(sql, program, owner)
+
+    def offer_again(self, program: str, since: float) -> None:
+        """Let even their own schedulers replay the runs that a program has lately finished."""
+        sql = "UPDATE runs SET offered = ? WHERE program = ? AND finished >= ?"
+        self._run(sql, TO_ITS_OWNER_TOO, program, since)
 
     def end_program(self, program: str, cleanly: bool) -> None:
         """After a clean end that leaves no run unfinished, the next program measures afresh."""
@@ -249,7 +257,7 @@ class Tables:
         return self._entries(f"WHERE run IN ({runs}) AND {_USABLE} ORDER BY rowid")
 
     def save(self, entry: Entry, answer: Any = None) -> None:
-        """Write a new or changed entry. Its charges follow its `qpu_seconds` and `cost`."""
+        """Write a new or changed entry. Once it has ended, it is charged what it says it used."""
         row = vars(entry) | {
             "request": json.dumps(dataclasses.asdict(entry.request)),
             "memo": json.dumps(entry.memo),
@@ -259,7 +267,7 @@ class Tables:
         changes = ", ".join(f"{name} = excluded.{name}" for name in row if name != "tag")
         sql = f"INSERT INTO submissions ({names}) VALUES ({slots}) ON CONFLICT (tag) DO UPDATE SET "
         self._run(sql + changes, *row.values())
-        for unit in ("qpu_seconds", "cost"):
+        for unit in () if entry.pending else ("qpu_seconds", "cost"):
             sql = "UPDATE charges SET amount = ? WHERE tag = ? AND unit = ?"
             self._run(sql, row[unit], entry.tag, unit)
         if answer is not None:
@@ -330,9 +338,6 @@ class Tables:
     def _value(self, sql: str, *values: Any) -> Any:
         row = self._run(sql, *values).fetchone()
         return None if row is None else row[0]
-
-    def _column(self, sql: str, *values: Any) -> list[Any]:
-        return [value for (value,) in self._run(sql, *values)]
 
     def _entries(self, clause: str, *values: Any) -> list[Entry]:
         return [

@@ -20,11 +20,10 @@ from hybridsdk.backends.requests import (
 )
 from hybridsdk.backends.submissions import Submission, price
 from hybridsdk.jobs.usage import Stage
-from hybridsdk.journal.entries import Entry
 from hybridsdk.journal.fingerprint import request_fingerprint
+from hybridsdk.journal.sending import JournalledSender
 from hybridsdk.scheduler.routing import Device
 from hybridsdk.scheduler.samples import Cache, Samples
-from hybridsdk.scheduler.sending import Sender
 from hybridsdk.seeds import derive_seed, mix
 from hybridsdk.threads import spans
 
@@ -45,12 +44,12 @@ class Splitter:
         device: Device,
         limits: Any,
         cache: Cache | None,
-        sender: Sender,
+        sender: JournalledSender | None,
         pieces: int,
     ) -> None:
         self._task, self._device, self._limits, self._cache = task, device, limits, cache
         self._sender, self._pieces = sender, pieces
-        self._sent_before = [entry for entry in sender.sent_before() if len(entry.seeds)]
+        self._sent_before = [e for e in sender.sent_before() if len(e.seeds)] if sender else []
         self._answers: list[Callable[[], Any]] = []
         self._calibrations: dict[SampleRequest, Samples] = {}
         self._calibrated: set[Samples] = set()
@@ -139,26 +138,24 @@ class Splitter:
         for part in spans(request.shots, shots):
             seeds = mix(request.seeds, part.start)
             whole = replace(request, shots=part.stop - part.start, seeds=seeds, calibration=None)
-            groups = self._sent_together(whole)
-            rest = np.setdiff1d(missing, np.concatenate(groups)) if groups else missing
+            submission, rest = functools.partial(self._of_rows, whole, samples, part), missing
+            for rows in self._sent_together(whole):
+                rest = np.setdiff1d(rest, rows)
+                yield replace(submission(rows), needed=bool(np.isin(rows, missing).any()))
             # A seed that was drawn has no lenders, and nor has a calibration.
-            for lender in self._lenders(request, whole, rest) if samples.is_cached else ():
-                rows = rest[np.isin(seeds[rest], lender.seeds)]
-                if len(rows):
-                    rest, accept = (
-                        np.setdiff1d(rest, rows),
-                        functools.partial(samples.add, rows, part),
-                    )
-                    loan = self._submission(_rows_of(whole, rows), accept)
-                    yield replace(loan, estimate=Stage(self._task, lender.backend), lender=lender)
-            for rows in (*groups, *(rest[span] for span in spans(len(rest), size))):
-                accept = functools.partial(samples.add, rows, part)
-                yield self._submission(_rows_of(whole, rows), accept)
+            if self._sender and samples.is_cached and len(rest):
+                for lender in self._sender.lenders(_rows_of(whole, rest), _max_age(request)):
+                    if len(rows := rest[np.isin(seeds[rest], lender.seeds)]):
+                        rest, free = np.setdiff1d(rest, rows), Stage(self._task, lender.backend)
+                        yield replace(submission(rows), estimate=free, lender=lender)
+            for span in spans(len(rest), size):
+                yield submission(rest[span])
 
-    def _lenders(self, request: SampleRequest, part: SampleRequest, rows: Indices) -> list[Entry]:
-        ages = request.max_age, request.calibration and _DRIFT_SECONDS
-        max_age = min((age for age in ages if age is not None), default=math.inf)
-        return self._sender.lenders(_rows_of(part, rows), max_age) if len(rows) else []
+    def _of_rows(
+        self, request: SampleRequest, samples: Samples, shots: slice, rows: Indices
+    ) -> Submission:
+        accept = functools.partial(samples.add, rows, shots)
+        return self._submission(_rows_of(request, rows), accept)
 
     def _sent_together(self, request: SampleRequest) -> list[Indices]:
         """The groups of a request's rows that an earlier try submitted."""
@@ -174,6 +171,12 @@ class Splitter:
                 free[rows] = False
                 groups.append(rows)
         return groups
+
+
+def _max_age(request: SampleRequest) -> float:
+    """How old a row may be and still be borrowed."""
+    ages = request.max_age, request.calibration and _DRIFT_SECONDS
+    return min((age for age in ages if age is not None), default=math.inf)
 
 
 def _rows_of(request: SampleRequest, rows: Indices) -> SampleRequest:

@@ -1,7 +1,7 @@
 """The backends that the user listed, in order of preference."""
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from hybridsdk.backends.interfaces import Backend
 from hybridsdk.errors import ConfigurationError, HybridError, Unavailable
 from hybridsdk.jobs.base import Kind
 from hybridsdk.journal.budget import provider_of
-from hybridsdk.scheduler.config import DEFAULT_LIMITS, OFFLINE, Layer, untrusted
+from hybridsdk.scheduler.config import DEFAULT_LIMITS, OFFLINE, Layer, strongest, untrusted
 
 
 @dataclass(frozen=True)
@@ -123,15 +123,19 @@ def require_known_options(layers: Sequence[Layer]) -> None:
                 raise ConfigurationError(f"{layer.origin}: options for unknown backend {key!r}")
 
 
-def require_known_providers(
-    layers: Sequence[Layer], listed: Collection[str], metered: Collection[str]
-) -> None:
-    """Refuse a limit that limits nothing, since the user believes that it does.
+def require_listed(layers: Sequence[Layer], is_metered: Mapping[str, bool]) -> None:
+    """Refuse `hardware` that found none, and a limit that limits nothing.
 
     A file may name any installed plugin. An argument must name something that is listed, and may
     name other plugins too only if it names every metered backend.
     """
-    listed, metered = set(map(provider_of, listed)), set(map(provider_of, metered))
+    listed = set(map(provider_of, is_metered))
+    metered = {provider_of(name) for name in is_metered if is_metered[name]}
+    if strongest(layers, "hardware") and not metered:
+        raise Unavailable(
+            "hardware was asked for, but no provider with credentials is in use; "
+            "`hybridsdk backends` says what each one lacks"
+        )
     for layer, name in itertools.product(layers, DEFAULT_LIMITS):
         if not isinstance(given := getattr(layer.settings, name), dict):
             continue

@@ -87,8 +87,9 @@ def offline_layers(classical: Any = None) -> tuple[Layer, ...]:
     return (Layer("the arguments", Settings(classical=classical, hardware=False)),)
 
 
-def without_other_options(layers: Sequence[Layer], plugins: Collection[str]) -> tuple[Layer, ...]:
-    """The settings with the options of these plugins alone, since another's may hold a token."""
+def only_options_of(layers: Sequence[Layer], listed: Collection[str]) -> tuple[Layer, ...]:
+    """The settings without the options of unlisted plugins, which may hold a token."""
+    plugins = {*map(provider_of, listed), *itertools.chain(*OFFLINE.values())}
 
     def stripped(settings: Settings) -> Settings:
         options = (settings.options or {}).items()

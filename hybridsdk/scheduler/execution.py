@@ -33,7 +33,7 @@ from hybridsdk.scheduler.cost import metering, record
 from hybridsdk.scheduler.failover import Failover, usual_device
 from hybridsdk.scheduler.routing import Device, Route, Routes, offline_routes
 from hybridsdk.scheduler.samples import Cache
-from hybridsdk.scheduler.sending import DirectSender, Sender
+from hybridsdk.scheduler.sending import DirectSender
 from hybridsdk.scheduler.workers import Item, queue_together, remote_map
 from hybridsdk.seeds import derive_seed, fresh_seed
 from hybridsdk.threads import serial_blas, thread_map
@@ -121,6 +121,8 @@ class Runner:
 
 class _Quote(NamedTuple):
     usage: Usage
+    headroom: Usage
+    """What a provider's time caps may let it take beyond that."""
     paid: list[Entry]
     """The submissions in it that an earlier try has made."""
     uncached: list[tuple[Hashable, Seeds]]
@@ -144,12 +146,11 @@ class _Attempt:
             in_journal = payer and route.journalled and JournalledRows(payer, route.key, step)
             self._cache = in_journal or device.rows
         self._job, self._seed = job, cast("int", job.seed)
-        self._sender: Sender
+        self._journalled: JournalledSender | None = None
         if route.journalled and payer and step:
-            self._sender = JournalledSender(self._backend, route.key, payer, step, self._seed)
-        else:
-            threads = getattr(self._capabilities, "reads_a_task", None) is not None
-            self._sender = DirectSender(self._backend, runner.executor, threads)
+            self._journalled = JournalledSender(self._backend, route.key, payer, step, self._seed)
+        threads = getattr(self._capabilities, "reads_a_task", None) is not None
+        self._sender = self._journalled or DirectSender(self._backend, runner.executor, threads)
         self._recorder: Recorder | None = None
         self._receipts: list[Receipt] = []
         self._yielded: list[Result] = []
@@ -174,17 +175,22 @@ class _Attempt:
         algorithm = self._algorithm(self._job, self._capabilities)
         batch, splitter = next(algorithm, Batch()), self._splitter()
         algorithm.close()
-        stages, paid = [self._own_share(batch.drawn, batch.note)], []
+        stages, headroom, paid = [self._own_share(batch.drawn, batch.note)], Usage(), []
         for request, times in _repeats(itertools.chain(batch.requests, batch.later)):
             for submission in splitter.split([request]):
                 stages.append(_repeated(submission.estimate, times))
-                if (entry := self._sender.match(submission.request)) is not None:
+                if self._journalled is None:
+                    continue
+                if (entry := self._journalled.match(submission.request)) is not None:
                     paid.append(entry)
+                else:
+                    headroom += Usage((self._journalled.headroom(submission.estimate),))
         for jobs, offline in ((batch.jobs, batch.offline), (batch.later_jobs, False)):
             for job, times in _repeats(jobs):
                 plan = self._runner_for(job, offline).plan(job)
                 stages += [_repeated(stage, times) for stage in plan.stages]
-        return _Quote(Usage() + Usage(tuple(stages)), paid, splitter.uncached, batch.settled)
+        usage = Usage() + Usage(tuple(stages))
+        return _Quote(usage, headroom, paid, splitter.uncached, batch.settled)
 
     def _turn(self) -> AbstractContextManager[None]:
         """Where shots are all that a free backend gives, jobs that may share rows take turns."""
@@ -209,8 +215,9 @@ class _Attempt:
             claiming = self._cache.claiming(quote.uncached)
         with claiming as waited:
             quote = self._quote() if waited else quote
-            self._sender.read_late_charges()
-            step.reserve(lambda: quote.usage, quote.paid)
+            if self._journalled:
+                self._journalled.read_late_charges()
+            step.reserve(lambda: quote.usage + quote.headroom, quote.paid)
             yield
 
     def _drive(self) -> Result:
@@ -234,7 +241,8 @@ class _Attempt:
         except StopIteration as stop:
             result, succeeded = stop.value, True
         finally:
-            self._sender.finish(succeeded)
+            if self._journalled:
+                self._journalled.finish(succeeded)
             usage = Usage((sum(self._sender.used, self._own_share(drawn, note)),))
             if usage.submissions:
                 record(usage)
@@ -302,7 +310,7 @@ class _Attempt:
 
     def _splitter(self) -> Splitter:
         spread = self._runner.executor is not None and not self._device.route.journalled
-        parts = self._device, self._capabilities, self._cache, self._sender
+        parts = self._device, self._capabilities, self._cache, self._journalled
         return Splitter(self._job.task, *parts, pieces=_PIECES if spread else 1)
 
     def _own_share(self, drawn: int, note: str) -> Stage:

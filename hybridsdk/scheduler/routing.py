@@ -14,12 +14,13 @@ from hybridsdk.backends.checks import blaming, checked_compilation
 from hybridsdk.backends.discovery import INTERFACES
 from hybridsdk.backends.interfaces import Backend, GateBackend
 from hybridsdk.backends.requests import GateRequest, Request, SampleRequest
+from hybridsdk.errors import HybridError
 from hybridsdk.jobs.base import Job, Kind
 from hybridsdk.jobs.template import Template
 from hybridsdk.journal.fingerprint import fingerprint
 from hybridsdk.scheduler.cache import RowCache
 from hybridsdk.scheduler.candidates import Broken, list_candidates
-from hybridsdk.scheduler.config import CACHE_BYTES, Layer, offline_layers, strongest
+from hybridsdk.scheduler.config import CACHE_BYTES, Layer, given_path, offline_layers, strongest
 from hybridsdk.threads import ForkSafeLock
 
 
@@ -103,7 +104,8 @@ class Routes:
     """The backends that some settings list. Those of a kind are loaded when a job needs them."""
 
     def __init__(self, layers: Sequence[Layer], cache_bytes: int) -> None:
-        self._layers, self._cache_bytes, self._lock = layers, cache_bytes, ForkSafeLock()
+        self.layers, self.cache_bytes, self._lock = layers, cache_bytes, ForkSafeLock()
+        self.record = given_path(layers, "record")
         self._loaded: dict[Kind, tuple[Route | Broken, ...]] = {}
         self._named = [kind for kind in INTERFACES if strongest(layers, kind) is not None]
         self._chosen = list(INTERFACES) if strongest(layers, "hardware") else self._named
@@ -112,14 +114,19 @@ class Routes:
         with self._lock:
             if kind not in self._loaded:
                 self._loaded[kind] = tuple(
-                    one if isinstance(one, Broken) else Route(one, position, self._cache_bytes)
-                    for position, one in enumerate(list_candidates(kind, self._layers))
+                    one if isinstance(one, Broken) else Route(one, position, self.cache_bytes)
+                    for position, one in enumerate(list_candidates(kind, self.layers))
                 )
             return self._loaded[kind]
 
     def chosen(self) -> list[Route | Broken]:
         """The backends of every kind that is not left at its offline default."""
         return [route for kind in self._chosen for route in self[kind]]
+
+    @property
+    def key(self) -> list[str]:
+        """What tells a run on these backends from the same run on others."""
+        return [route.key for route in self.chosen()]
 
     def options(self, job: Job[Any]) -> Iterator[tuple[AlgorithmFunction, Route | Broken]]:
         """What to try, in order: each algorithm on every backend, before the next algorithm."""
@@ -131,6 +138,11 @@ class Routes:
 
     def is_paid(self, job: Job[Any]) -> bool:
         """Whether a backend that may get this job is metered or remote."""
+        if not isinstance(job, Job):
+            raise TypeError(f"expected a job, such as a KernelJob, got {type(job).__name__}")
+        if not (getattr(job, "kind", None) in INTERFACES and hasattr(job, "task")):
+            name, kinds = type(job).__name__, ", ".join(INTERFACES)
+            raise HybridError(f"a {name} cannot be run: it needs a `task`, and a `kind` of {kinds}")
         return any(route.journalled for kind in self._kinds(job) for route in self[kind])
 
     def close(self) -> None:

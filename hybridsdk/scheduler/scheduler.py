@@ -1,38 +1,33 @@
-"""The scheduler: a handle on some settings, their backends and their budget."""
+"""`Scheduler`: the handle by which users, copies and pickles reach one dispatcher."""
 
 import atexit
 import functools
 import os
 import uuid
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, suppress
 from typing import Any, Self
 
 from hybridsdk.arrays import whole_number
 from hybridsdk.backends.interfaces import Backend
-from hybridsdk.errors import HybridError, Unavailable
+from hybridsdk.errors import HybridError
 from hybridsdk.jobs.base import AnyResult, Job, Kind
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.journal import program
-from hybridsdk.journal.budget import Payer, provider_of
 from hybridsdk.journal.fingerprint import fingerprint
-from hybridsdk.journal.ledger import holding
-from hybridsdk.journal.runs import Run, Search, Step, current_step, entered
+from hybridsdk.journal.runs import Run, Search
 from hybridsdk.journal.store import Journal
 from hybridsdk.scheduler import config
-from hybridsdk.scheduler.candidates import require_known_options, require_known_providers
-from hybridsdk.scheduler.config import CACHE_BYTES, OFFLINE, Layer, strongest
-from hybridsdk.scheduler.execution import Runner, YieldsPaidWork
+from hybridsdk.scheduler.candidates import require_known_options, require_listed
+from hybridsdk.scheduler.config import CACHE_BYTES, OFFLINE, Layer
+from hybridsdk.scheduler.dispatcher import Dispatcher, Origin
 from hybridsdk.scheduler.routing import Route, Routes, offline_routes
-from hybridsdk.scheduler.workers import Item, Output, as_executor, background, in_task, remote_map
-from hybridsdk.seeds import derive_seed
+from hybridsdk.scheduler.workers import Item, Output, as_executor, remote_map
 from hybridsdk.threads import serial_blas, thread_map
 
 _handles: "weakref.WeakValueDictionary[str, Scheduler]" = weakref.WeakValueDictionary()
-_paying: "weakref.WeakSet[Scheduler]" = weakref.WeakSet()
 _defaults: dict[str, "Scheduler"] = {}
 
 
@@ -80,8 +75,6 @@ class Scheduler:
     ('neal', -1.0)
     """
 
-    _executor: Executor | None = None  # A handle that was pickled to another process has none.
-
     def __init__(
         self,
         gate: Any = None,
@@ -102,18 +95,11 @@ class Scheduler:
         given = locals()
         layers = config.read_layers({name: given[name] for name in config.Settings.model_fields})
         require_known_options(layers)
-        self._attach(uuid.uuid4().hex, layers, whole_number("cache_bytes", cache_bytes, 0))
-        self._executor = None if executor is None else as_executor(executor)
+        routes = Routes(layers, whole_number("cache_bytes", cache_bytes, 0))
         # What the caller chose is checked now, and the rest is loaded when a job needs it.
-        chosen = self._routes.chosen()
-        metered = [one.name for one in chosen if one.metered]
-        if strongest(layers, "hardware") and not metered:
-            raise Unavailable(
-                "hardware was asked for, but no provider with credentials is in use; "
-                "`hybridsdk backends` says what each one lacks"
-            )
-        require_known_providers(layers, [one.name for one in chosen], metered)
-        self._payer()
+        require_listed(layers, {one.name: one.metered for one in routes.chosen()})
+        executor = None if executor is None else as_executor(executor)
+        self._attach(Dispatcher(uuid.uuid4().hex, routes, executor=executor))
 
     @classmethod
     def default(cls) -> "Scheduler":
@@ -125,10 +111,11 @@ class Scheduler:
             If the settings list paid backends, the same one each time, in worker processes too.
         """
         scheduler = cls()
-        if (payer := scheduler._payer()) is None:
+        if (payer := scheduler._dispatcher.payer) is None:
             return scheduler
-        identity = fingerprint((payer.program, scheduler._layers, payer.journal))
-        shared = _reattach(identity, scheduler._layers, CACHE_BYTES, (payer.journal, payer.program))
+        layers = scheduler._routes.layers
+        identity = fingerprint((payer.program, layers, payer.journal))
+        shared = _reattach(identity, layers, CACHE_BYTES, (payer.journal, payer.program))
         return _defaults.setdefault(identity, shared)
 
     @staticmethod
@@ -141,9 +128,7 @@ class Scheduler:
         Scheduler
             The same one each time.
         """
-        scheduler = _reattach(uuid.uuid4().hex, config.offline_layers(), CACHE_BYTES, None)
-        scheduler._routes = offline_routes()
-        return scheduler
+        return Scheduler.__new__(Scheduler)._attach(Dispatcher(uuid.uuid4().hex, offline_routes()))
 
     def run(self, job: Job[AnyResult]) -> AnyResult:
         """Run a job on the first listed backend that can.
@@ -158,7 +143,7 @@ class Scheduler:
         Result
             The result of that type of job.
         """
-        return self._run(job, self._next_step(job))
+        return self._dispatcher.run(job)
 
     def submit(self, job: Job[AnyResult]) -> Future[AnyResult]:
         """Start a job in the background.
@@ -173,11 +158,7 @@ class Scheduler:
         concurrent.futures.Future
             The result to come.
         """
-        step = self._next_step(job)  # Steps are numbered now, so that they keep the caller's order.
-        future = background(self._is_paid(job)).submit(lambda: self._run(job, step))
-        if step is not None:
-            step.ledger.futures.append(future)
-        return future
+        return self._dispatcher.submit(job)
 
     def run_all(self, jobs: Sequence[Job[AnyResult]]) -> list[AnyResult]:
         """Run independent jobs side by side. Remote ones queue together, and resume together.
@@ -194,14 +175,9 @@ class Scheduler:
         """
         if len(jobs) == 1:
             return [self.run(jobs[0])]
-        paid = [job for job in jobs if self._is_paid(job)]
-        if not paid:
-            return self.map(self.run, jobs)
-        with ExitStack() as stack:
-            if self._current_step() is None:
-                run = stack.enter_context(self.resumable(lambda: ("jobs", list(jobs))))
-                run.reserve(lambda: sum(map(self.plan, paid), Usage()))
-            return [future.result() for future in [self.submit(job) for job in jobs]]
+        if any(map(self._routes.is_paid, jobs)):
+            return self._dispatcher.queue_all(jobs)
+        return self.map(self.run, jobs)
 
     def map(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
         """Call a function on each item, on the executor or else on threads.
@@ -218,9 +194,10 @@ class Scheduler:
         list
             What it returned for each, in order.
         """
+        workers = self._dispatcher.workers
         # Work on kernels consults the gate backend, and a remote one is reached only from here.
-        if self._workers is not None and not any(one.journalled for one in self._routes["gate"]):
-            return list(remote_map(self._workers, function, items))
+        if workers is not None and not any(one.journalled for one in self._routes["gate"]):
+            return list(remote_map(workers, function, items))
         with serial_blas:
             return thread_map(function, items)
 
@@ -237,11 +214,11 @@ class Scheduler:
         Usage
             Its submissions, executions, QPU time and cost.
         """
-        step = self._current_step() if self._is_paid(job) else None
-        return Runner(self._routes, None, self._payer(), step).plan(job)
+        return self._dispatcher.plan(job)
 
-    @contextmanager
-    def resumable(self, key: Callable[[], object], search: Search | None = None) -> Iterator[Run]:
+    def resumable(
+        self, key: Callable[[], object], search: Search | None = None
+    ) -> AbstractContextManager[Run]:
         """Treat the jobs in the body of a `with` statement as one run, which resumes as a whole.
 
         Parameters
@@ -257,22 +234,7 @@ class Scheduler:
         Run
             It can `remember` values for a rerun, and `reserve` the budget.
         """
-        handles = [self]
-
-        def by_backends(part: object) -> object:
-            if not isinstance(part, Scheduler):
-                return part
-            handles.append(part)
-            # An estimator that was on the default scheduler may be rerun with a larger budget.
-            return None if part._backends_key() == self._backends_key() else part._backends_key()
-
-        # The key may hold a scheduler that needs the journal, though this one does not.
-        name = fingerprint((self._backends_key(), key()), by_backends) if _paying else ""
-        if (owner := next((one for one in handles if one._payer()), None)) is None:
-            yield Run()
-            return
-        with owner._step(name, handles, search) as step:
-            yield step
+        return self._dispatcher.resumable(key, search, _dispatcher_of)
 
     def backends(self, kind: Kind) -> tuple[Backend, ...]:
         """List the backends of one kind that loaded.
@@ -289,15 +251,15 @@ class Scheduler:
         """
         return tuple(one.device.backend for one in self._routes[kind] if isinstance(one, Route))
 
-    @functools.cached_property
+    @property
     def shared_seed(self) -> int:
         """The seed of estimators that have none, so that a search shares their measurements."""
-        return derive_seed(0, self._identity)
+        return self._dispatcher.shared_seed
 
     @functools.cached_property
     def simulator(self) -> "Scheduler":
         """Where tuning runs: the offline simulators, and the listed solvers that are free."""
-        if strongest(self._layers, "classical") is None:
+        if config.strongest(self._routes.layers, "classical") is None:
             return Scheduler.offline()
         solvers = [one for one in self.backends("classical") if not one.billing.metered]
         layers = config.offline_layers(classical=[*solvers, *OFFLINE["classical"]])
@@ -317,140 +279,46 @@ class Scheduler:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        origin = None
-        if (payer := self._payer()) is not None:
+        routes, origin = self._routes, None
+        if (payer := self._dispatcher.payer) is not None:
             origin = payer.journal, payer.program
             # Workers on other machines see from the journal that their program is still running.
             with suppress(HybridError), payer.journal.transaction() as db:
                 program.join(payer.journal, db, payer.program)
-        layers = config.without_other_options(self._layers, self._plugins())
-        seed = {"shared_seed": self.shared_seed} if "shared_seed" in vars(self) else None
-        return _reattach, (self._identity, layers, self._cache_bytes, origin), seed
+        layers = config.only_options_of(routes.layers, [one.name for one in routes.chosen()])
+        shared = self._dispatcher.identity, layers, routes.cache_bytes, origin
+        return _reattach, (*shared, self.shared_seed)
 
     def __repr__(self) -> str:
-        given = self._layers[0].settings
+        given = self._routes.layers[0].settings
         shown = (
             f"{name}={value!r}" for name, value in given if value is not None and name != "options"
         )
         return f"Scheduler({', '.join(shown)})"
 
-    def _attach(self, identity: str, layers: tuple[Layer, ...], cache_bytes: int) -> None:
-        self._identity, self._layers, self._cache_bytes = identity, layers, cache_bytes
-        self._routes = Routes(layers, cache_bytes)
-        self._origin: tuple[Journal, str] | None = None
-        self._account: Payer | None = None
-        _handles[identity] = self
-
-    def _payer(self) -> Payer | None:
-        """The scheduler's side of the journal, if it lists a metered or remote backend."""
-        if self._account is None and any(route.journalled for route in self._routes.chosen()):
-            layers = self._layers
-            journal, origin = self._origin or (_journal(layers), program.identity())
-            self._account = Payer(
-                journal=journal,
-                scheduler=self._identity,
-                account=self._identity,
-                program=program.identity_after(origin, journal),
-                limit=functools.partial(config.limit, layers),
-                timeout=config.wait_limit(layers),
-                fresh=bool(strongest(layers, "fresh")),
-            )
-            program.expect(journal)
-            _paying.add(self)
-        return self._account
-
-    @property
-    def _workers(self) -> Executor | None:
-        return None if in_task() else self._executor
-
-    def _plugins(self) -> set[str]:
-        chosen = (provider_of(route.name) for route in self._routes.chosen())
-        return {*chosen, *(name for names in OFFLINE.values() for name in names)}
-
-    def _backends_key(self) -> list[str]:
-        return [route.key for route in self._routes.chosen()]
-
-    def _is_paid(self, job: Job[Any]) -> bool:
-        if not isinstance(job, Job):
-            raise TypeError(f"expected a job, such as a KernelJob, got {type(job).__name__}")
-        if not (getattr(job, "kind", None) in OFFLINE and hasattr(job, "task")):
-            name, kinds = type(job).__name__, ", ".join(OFFLINE)
-            raise HybridError(f"a {name} cannot be run: it needs a `task`, and a `kind` of {kinds}")
-        return self._routes.is_paid(job)
-
-    def _current_step(self) -> Step | None:
-        payer = self._payer()
-        return None if payer is None else current_step(payer.journal)
-
-    def _next_step(self, job: Job[Any]) -> Step | None:
-        outer = self._current_step() if self._is_paid(job) else None
-        return None if outer is None else outer.child(job.task, _payers([self]))
-
-    def _run(self, job: Job[AnyResult], step: Step | None) -> AnyResult:
-        folder = config.given_path(self._layers, "record")
-        runner = Runner(self._routes, self._workers, self._payer(), step, record=folder)
-        if step is None and not self._routes.is_paid(job):
-            with suppress(YieldsPaidWork):
-                return runner.run(job)
-        if in_task():
-            raise HybridError("only the coordinating machine submits paid or remote work")
-        if step is None:
-            key = fingerprint((self._backends_key(), job))
-            with self._step(key, [self], repeatable=job.seed is None) as run:
-                return self._run(job, run.child(job.task))
-        with step.watched():
-            return runner.run(job)
-
-    @contextmanager
-    def _step(
-        self,
-        key: str,
-        handles: Sequence["Scheduler"],
-        search: Search | None = None,
-        repeatable: bool = False,
-    ) -> Iterator[Step]:
-        """A step within the current one, or else the first of a run."""
-        payer = self._payer()
-        assert payer is not None
-        with ExitStack() as stack:
-            if (outer := current_step(payer.journal)) is not None:
-                step = outer.child(key, _payers(handles))
-            else:
-                seed = handles[0].shared_seed
-                ledger = stack.enter_context(holding(payer, key, seed, repeatable))
-                step = Step(ledger, payers=_payers(handles))
-                # The rest of a resumed search then asks for the rows that its first try measured.
-                handles[0].shared_seed = ledger.shared_seed
-            if search is not None:
-                step = replace(step, search=search._replace(name=f"{payer.owner}/{search.name}"))
-            with entered(step), step.watched():
-                yield step
+    def _attach(self, dispatcher: Dispatcher) -> Self:
+        self._dispatcher, self._routes = dispatcher, dispatcher.routes
+        _handles[dispatcher.identity] = self
+        return self
 
 
-def _payers(handles: Sequence[Scheduler]) -> dict[str, Payer]:
-    """Who pays each provider: the first of these schedulers that lists it."""
-    return {
-        provider_of(route.name): payer
-        for handle in reversed(handles)
-        if (payer := handle._payer()) is not None
-        for route in handle._routes.chosen()
-    }
-
-
-def _journal(layers: Sequence[Layer]) -> Journal:
-    return Journal(config.journal_path(layers))
+def _dispatcher_of(part: object) -> object:
+    return part._dispatcher if isinstance(part, Scheduler) else part
 
 
 def _reattach(
-    identity: str, layers: tuple[Layer, ...], cache_bytes: int, origin: tuple[Journal, str] | None
+    identity: str,
+    layers: tuple[Layer, ...],
+    cache_bytes: int,
+    origin: Origin | None,
+    shared_seed: int | None = None,
 ) -> Scheduler:
-    scheduler = _handles.get(identity)
-    if scheduler is None:
-        scheduler = Scheduler.__new__(Scheduler)
-        scheduler._attach(identity, layers, cache_bytes)
-        scheduler._origin = origin
-        if origin is not None:
-            _paying.add(scheduler)
+    """The scheduler with this identity, which is made if this process does not have it."""
+    if (scheduler := _handles.get(identity)) is None:
+        dispatcher = Dispatcher(identity, Routes(layers, cache_bytes), origin)
+        scheduler = Scheduler.__new__(Scheduler)._attach(dispatcher)
+    if shared_seed is not None:
+        scheduler._dispatcher.shared_seed = shared_seed
     return scheduler
 
 
@@ -458,5 +326,5 @@ def _reattach(
 def _end_program() -> None:
     # The program's workers may have paid on the default scheduler, though this process made none.
     with suppress(HybridError, OSError):
-        program.expect(_journal(config.read_layers({})))
+        program.expect(Journal(config.journal_path(config.read_layers({}))))
     program.end(cleanly=not program.has_crashed())

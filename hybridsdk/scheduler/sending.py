@@ -10,8 +10,6 @@ from hybridsdk.backends.interfaces import Backend
 from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest
 from hybridsdk.backends.submissions import Deliver, Submission, answer_of
 from hybridsdk.jobs.usage import Stage
-from hybridsdk.journal.entries import Entry
-from hybridsdk.journal.sending import JournalledSender
 from hybridsdk.scheduler.workers import remote_map
 from hybridsdk.threads import thread_map
 
@@ -22,18 +20,6 @@ class DirectSender:
     def __init__(self, backend: Backend, executor: Executor | None, threads: bool) -> None:
         self._backend, self._executor, self._threads = backend, executor, threads
         self.used: list[Stage] = []
-
-    def sent_before(self) -> list[Entry]:
-        return []
-
-    def lenders(self, request: SampleRequest, max_age: float) -> list[Entry]:
-        return []
-
-    def match(self, request: Request) -> Entry | None:
-        return None
-
-    def read_late_charges(self) -> None:
-        """Nothing is charged."""
 
     def send(self, submissions: Iterator[Submission], deliver: Deliver) -> None:
         if self._executor is not None or self._threads:
@@ -50,14 +36,8 @@ class DirectSender:
             deliver(submission, answer_of(self._backend, submission.compiled), None)
             self.used.append(submission.estimate)
 
-    def finish(self, succeeded: bool) -> None:
-        """Nothing of free work outlives its job."""
-
     def _spread(self, requests: Iterator[Request]) -> Iterable[Any]:
         answer = functools.partial(answer_of, self._backend)
         if self._executor is None:
             return thread_map(answer, list(requests))
         return remote_map(self._executor, answer, requests)
-
-
-Sender = DirectSender | JournalledSender

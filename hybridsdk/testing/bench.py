@@ -41,6 +41,8 @@ class Bench(Scheduler):
         super().__init__(**listed, **settings, hardware=False, cache_bytes=0)
         self.backend: Any = backend
         self._settings = settings
+        if (payer := self._dispatcher.payer) is not None:
+            self._dispatcher.payer = _for_every_test(payer)
 
     def altered(self, **overrides: Any) -> "Bench":
         return Bench(self.backend, self._settings, **overrides)
@@ -60,14 +62,12 @@ class Bench(Scheduler):
         finally:
             require(_state(request) == before, "it changed the request, which is shared: copy it")
 
-    def _payer(self) -> Payer | None:
-        if (payer := super()._payer()) is None:
-            return None
 
-        def limit(unit: str, provider: str) -> Limit:
-            return payer.limit(unit, provider)._replace(own=True)
+def _for_every_test(payer: Payer) -> Payer:
+    def limit(unit: str, provider: str) -> Limit:
+        return payer.limit(unit, provider)._replace(own=True)
 
-        return replace(payer, account=_ACCOUNT, limit=limit)
+    return replace(payer, account=_ACCOUNT, limit=limit)
 
 
 @dataclass(frozen=True, eq=False)

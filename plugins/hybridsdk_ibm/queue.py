@@ -65,6 +65,8 @@ class _Link:
 class IbmQueue(Queue[SampleRequest, Bits]):
     """One backend's jobs. It imports the client and signs in on first use."""
 
+    whole_seconds = True
+
     def __init__(self, backend: _Backend) -> None:
         self._backend, self._options = backend, backend.options
         # By process: a forked child must not use its parent's sockets, or close its batch.

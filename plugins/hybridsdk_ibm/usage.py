@@ -15,6 +15,7 @@ USUAL_REP_DELAY = 250e-6
 SHORT_CIRCUIT, LONG_CIRCUIT = 50e-6, 100e-6
 # IBM divides a large job, and does not say at what size. This allowance adds under 2%.
 _SUB_JOB_EXECUTIONS = 500_000
+_ROUNDING = 1e-9
 
 
 def rep_delay(device: Any) -> float:
@@ -41,8 +42,8 @@ def job_seconds(executions: int, seconds_each: float) -> float:
 def time_cap(estimate: float, chosen: int | None, affordable: float) -> int:
     """The whole seconds after which IBM is to cancel a job.
 
-    IBM charges for a job that it cancels, so the cap is never under the estimate. Above that, it
-    is as generous as the budget allows.
+    IBM charges for a job that it cancels, so the cap is as generous as the budget allows. That is
+    at least the estimate rounded up, which the scheduler has set aside.
     """
     longest = chosen or MAX_JOB_SECONDS
     if estimate > longest:
@@ -51,7 +52,7 @@ def time_cap(estimate: float, chosen: int | None, affordable: float) -> int:
             "still be charged; raise the option max_job_seconds, or lower max_executions"
         )
     wanted = chosen or min(math.ceil(3 * estimate) + 30, MAX_JOB_SECONDS)
-    return max(math.floor(min(wanted, affordable)), math.ceil(estimate))
+    return math.floor(min(wanted, affordable + _ROUNDING))
 
 
 def require_time(usage: dict[str, Any], seconds: float) -> None:

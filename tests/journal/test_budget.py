@@ -24,7 +24,9 @@ def seconds(amount):
 def test_the_default_refuses_a_large_job_before_anything_is_sent(service):
     scheduler, job = Scheduler(gate=service.gate()), kernel_job(26)
     assert scheduler.plan(job).qpu_seconds == 65
-    figures = r"take 65 QPU seconds on toy, and max_qpu_seconds allows 60.*fewer rows.*seconds=65\)"
+    figures = (
+        r"take 65 QPU seconds on toy, and max_qpu_seconds allows 60.*fewer rows.*seconds=97.5\)"
+    )
     with pytest.raises(BudgetExceeded, match=figures):
         scheduler.run(job)
     assert service.jobs == []

@@ -1,3 +1,4 @@
+import argparse
 import functools
 import itertools
 import os
@@ -66,6 +67,24 @@ def test_form_does_not_matter():
         {"b": Template(zz_feature_map(2)), "a": 1}
     )
     assert fingerprint(SVC().fit(X, [0, 1, 0])) == fingerprint(SVC())
+
+
+@pytest.mark.parametrize(
+    ("setting", "use"),
+    [
+        ("GAMMA = {}", "GAMMA"),
+        ("SETTINGS = dict(gamma={})", "SETTINGS['gamma']"),
+        ("args = Namespace(gamma={}, budget=object())", "args.gamma"),
+        ("def helper(): return {}", "helper()"),
+    ],
+)
+def test_a_scripts_function_is_known_by_the_settings_that_it_reads(setting, use):
+    def script(gamma):
+        scope = {"__name__": "__main__", "Namespace": argparse.Namespace}
+        exec(f"{setting.format(gamma)}\ndef kernel(A, B): return {use} * A @ B.T", scope)
+        return fingerprint(scope["kernel"])
+
+    assert script(1) == script(1) != script(500)
 
 
 def test_another_process_gets_the_same_fingerprints(pytestconfig):

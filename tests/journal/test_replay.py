@@ -6,14 +6,17 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.svm import SVC
+from typer.testing import CliRunner
 
 from hybridsdk import (
     BudgetExceeded,
@@ -24,11 +27,23 @@ from hybridsdk import (
     Scheduler,
     save,
 )
+from hybridsdk.cli import app
 from hybridsdk.cli.jobs import maintenance
-from hybridsdk.journal import tables
+from hybridsdk.journal import program, tables
+from hybridsdk.journal.sending import JournalledSender
 from hybridsdk.plugin import Billing
 from hybridsdk_native.anneal import NativeAnnealer
-from tests.scheduler.toys import FORK, PLAIN, as_program, die, install, kernel_job, paid_model, rows
+from tests.scheduler.toys import (
+    FORK,
+    PLAIN,
+    as_program,
+    die,
+    install,
+    kernel_job,
+    overlaps,
+    paid_model,
+    rows,
+)
 
 X, y, NEW = rows(6), np.arange(6) % 2, rows(4, seed=1)
 FIT = 15 * 16
@@ -44,9 +59,10 @@ def fit(service, **settings):
         (lambda model: model.predict(NEW), 1),
         (lambda model: save(model, "no such folder/model.hsdk"), 1),
         (lambda model: 1 / 0, 1),
+        (lambda model: sys.exit(2), 2),
         (lambda model: die(), -signal.SIGKILL),
     ],
-    ids=["refused", "cannot save", "raises", "killed"],
+    ids=["refused", "cannot save", "raises", "exits with an error", "killed"],
 )
 def test_a_fit_is_paid_once_whatever_ends_its_program_later(service, mishap, code):
     for _ in range(2):
@@ -56,6 +72,67 @@ def test_a_fit_is_paid_once_whatever_ends_its_program_later(service, mishap, cod
     assert service.executions == FIT
     assert as_program(lambda: fit(service)) == 0
     assert service.executions == 2 * FIT
+
+
+def test_an_exit_with_status_0_is_a_clean_end(service):
+    assert as_program(lambda: (fit(service), sys.exit(0))) == 0
+    assert not fit(service).usage_.replayed
+
+
+def test_a_cell_that_fails_is_replayed_and_the_cells_before_it_are_not(service, monkeypatch):
+    hooks = {}
+    shell = SimpleNamespace(events=SimpleNamespace(register=hooks.__setitem__))
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
+    program._watch_for_mishaps.cache_clear()
+    scheduler = Scheduler(anneal=service.annealer())
+
+    def cell(weight, success):
+        result = scheduler.run(QuboJob([[weight]]))
+        hooks["post_run_cell"](SimpleNamespace(success=success))
+        return result.source
+
+    assert [cell(1, True), cell(2, False), cell(1, True)] == ["measured"] * 3
+    assert [cell(2, False), cell(2, True), cell(2, True)] == ["replayed", "replayed", "measured"]
+    assert len(service.jobs) == 4
+
+
+def test_a_prediction_onto_a_full_disk_is_paid_once(service, monkeypatch):
+    if not Path("/dev/full").exists():
+        pytest.skip("this system has no /dev/full")
+    install(monkeypatch, "toy", lambda: service.gate(most=50))
+    np.savetxt("train.csv", np.c_[X, y], delimiter=",", header="a,b,c,d,y", comments="")
+    np.savetxt("new.csv", NEW, delimiter=",", header="a,b,c,d", comments="")
+    train = "train train.csv --kernel zz --method classical --no-tune --shots 16 -o model.hsdk"
+    assert CliRunner().invoke(app, train).exit_code == 0
+
+    def predict(path):
+        sys.stdout = Path(path).open("w")  # noqa: SIM115
+        app(["predict", "model.hsdk", "new.csv", "--gate", "toy"])
+
+    assert as_program(lambda: predict("/dev/full")) == 1
+    assert (paid := service.executions) > 0
+    assert as_program(lambda: predict("out.csv")) == 0
+    assert service.executions == paid
+    assert len(Path("out.csv").read_text().splitlines()) == 1 + len(NEW)
+
+
+def test_jobs_that_share_a_replayed_submission_do_not_send_it_again(service, monkeypatch):
+    jobs = [overlaps(X[:count], shots=8, seed=1) for count in (2, 3)]
+
+    def script(ending):
+        scheduler = Scheduler(service.gate())
+        with scheduler.resumable(lambda: "both"):
+            ending(scheduler)
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        script(lambda scheduler: list(map(scheduler.run, jobs)))
+    # Both jobs find the first submission unclaimed before either of them claims it.
+    send, together = JournalledSender.send, threading.Barrier(2, timeout=60)
+    monkeypatch.setattr(JournalledSender, "send", lambda *given: (together.wait(), send(*given)))
+    with pytest.raises(ZeroDivisionError):
+        script(lambda scheduler: scheduler.run_all(jobs))
+    assert len(service.rows) == 3
 
 
 def test_a_program_that_catches_its_refusal_is_replayed_too(service):
@@ -78,9 +155,9 @@ def test_a_program_that_got_over_its_refusal_has_ended_cleanly(service):
 
 
 def test_a_refused_cell_is_rerun_with_the_budget_that_the_error_advises(service, capsys):
-    with pytest.raises(BudgetExceeded, match=r"Scheduler\(max_qpu_seconds=3\)"):
+    with pytest.raises(BudgetExceeded, match=r"Scheduler\(max_qpu_seconds=4\)"):
         fit(service, max_qpu_seconds=1).predict(NEW)
-    model = fit(service, max_qpu_seconds=3)
+    model = fit(service, max_qpu_seconds=4)
     model.predict(NEW)
     assert model.usage_.replayed
     assert len(service.jobs) == 3

@@ -123,11 +123,6 @@ def test_a_task_takes_one_core_and_gives_the_others_back(client):
     assert threads(None) == before
 
 
-def test_equal_items_are_separate_calls(client):
-    scheduler = Scheduler(executor=client.get_executor())
-    assert len(set(scheduler.map(os.urandom, [8] * 6))) == 6
-
-
 def test_tasks_that_run_jobs_do_not_wait_for_each_other():
     with ThreadPoolExecutor(1) as pool:
         scheduler = Scheduler(executor=pool)

@@ -109,6 +109,7 @@ def as_program(work):
     """The exit code of `work` as a program of its own, which is forked to save its imports."""
     if pid := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    status = 0
     try:
         os.setsid()
         signal.signal(signal.SIGALRM, lambda *_: die())
@@ -116,18 +117,21 @@ def as_program(work):
         multiprocessing.current_process().authkey = os.urandom(32)
         program._PID = os.getpid()
         program._joined.clear()
+        program._Mishaps.exit_status = None
         vars(sys).pop("last_value", None)
         try:
             work()
+        except SystemExit as error:  # Python keeps no trace of this one.
+            status = error.code
         except BaseException as error:
-            sys.last_value = error
+            sys.last_value, status = error, 1
             traceback.print_exc(file=sys.__stderr__)
         for thread in threading.enumerate():
             if thread.name == "hybridsdk-job":
                 thread.join()
         scheduler._end_program()
     finally:
-        os._exit(int(hasattr(sys, "last_value")))
+        os._exit(status)
 
 
 def die():

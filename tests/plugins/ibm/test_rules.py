@@ -104,6 +104,18 @@ def test_jobs_that_overrun_cannot_take_more_than_the_budget(ibm, budget):
     assert 0 < sum(job.cap for job in ibm.jobs.values()) <= 9
 
 
+def test_caps_of_whole_seconds_stay_within_the_budget(ibm):
+    def run(seconds):
+        Scheduler(gate=IbmBackend(max_rows=1), max_qpu_seconds=seconds).run(pairs(2, 100))
+
+    # Each job is estimated at just over 2 seconds, and cannot be capped at less than 3.
+    with pytest.raises(BudgetExceeded, match="could take 6 QPU seconds"):
+        run(5.9)
+    assert ibm.count(*SUBMIT) == 0
+    run(6)
+    assert [job.cap for job in ibm.jobs_run] == [3, 3]
+
+
 def test_a_job_that_its_cap_would_cancel_is_not_sent(ibm):
     backend = IbmBackend(max_job_seconds=2)
     with pytest.raises(Unsuitable, match="raise the option max_job_seconds"):
