@@ -15,10 +15,10 @@ from hybridsdk.backends.qaoa import QaoaShortcut
 from hybridsdk.backends.requests import Shortcut, StateRequest
 from hybridsdk.backends.shortcuts import (
     BlochShortcut,
+    ChainShortcut,
     GradientShortcut,
     HHLShortcut,
     KernelShortcut,
-    MatrixProductShortcut,
     PauliShortcut,
 )
 from hybridsdk.jobs.hhl import HHLJob
@@ -40,7 +40,7 @@ class ExactSuite(Suite):
         require(declared.exact_qubits <= declared.max_qubits, "exact_qubits is over max_qubits")
         require(not (declared.ideal and declared.noisy), "it cannot be both ideal and noisy")
         unknown = set(declared.shortcuts) - {
-            MatrixProductShortcut,
+            ChainShortcut,
             HHLShortcut,
             QaoaShortcut,
             *_KERNEL_SHORTCUTS,
@@ -66,16 +66,16 @@ class ExactSuite(Suite):
             )
 
     def test_matrix_product_shortcut(self, bench: Bench) -> None:
-        if MatrixProductShortcut not in bench.backend.capabilities.shortcuts:
-            pytest.skip("it declares no MatrixProductShortcut")
+        if ChainShortcut not in bench.backend.capabilities.shortcuts:
+            pytest.skip("it declares no ChainShortcut")
         case = circuits.many_gates(4)
-        products = bench.send(MatrixProductShortcut(Template(case.circuit), case.values))
+        products = bench.send(ChainShortcut(Template(case.circuit), case.values))
         ends = products[:, 0, 0], products[:, 2, :, :, 0]
         states = np.einsum("rai,ribj,rjc->rcba", ends[0], products[:, 1], ends[1]).reshape(-1, 8)
         overlaps = np.abs(np.einsum("ra,ra->r", states, case.states().conj()))
         require(
             np.allclose(overlaps, 1, rtol=0, atol=EXACT),
-            f"run(MatrixProductShortcut) is wrong: {_state_fault(states, case.states())}",
+            f"run(ChainShortcut) is wrong: {_state_fault(states, case.states())}",
         )
 
     def test_kernel_shortcuts(self, bench: Bench) -> None:

@@ -19,7 +19,7 @@ def opened(kind, name):
 
 class TestGate(GateSuite):
     skips: ClassVar = {
-        "native": ["no queue", "neither a target", "no target", "no MatrixProductShortcut"],
+        "native": ["no queue", "neither a target", "no target", "no ChainShortcut"],
         "aer": [
             "no queue",
             "neither a target",
