@@ -25,11 +25,12 @@ from hybridsdk_aer.noise import ModelNoise, Noise
 from hybridsdk_aer.simulator import DENSE_QUBITS, Simulator
 
 _MPS_QUBITS = 63  # Aer's own limit for this method
+_SHALLOW_QUBITS = 256  # for a noisy circuit that a tensor network can sample
 _SET_HERE = {"method", "device", "noise_model", "shots", "memory", "seed_simulator"}
 
 
 class AerBackend(GateBackend):
-    """Exact where it can be. With a noise model, it only samples."""
+    """Exact where it can be. With a noise model it only samples, at any width if shallow."""
 
     class Options(BackendOptions):
         method: Literal[
@@ -68,6 +69,8 @@ class AerBackend(GateBackend):
     def capabilities(self) -> GateCapabilities:
         method = self.options.method
         qubits = {"density_matrix": DENSE_QUBITS // 2, "matrix_product_state": _MPS_QUBITS}
+        if self._noisy and self.options.device == "CPU" and not self.options.simulator_options:
+            qubits["automatic"] = _SHALLOW_QUBITS
         pure = not self._noisy and method != "density_matrix"
         exact_qubits = {"matrix_product_state": 20}.get(method, DENSE_QUBITS)
         products = pure and method in ("automatic", "matrix_product_state")

@@ -12,6 +12,7 @@ from qiskit_aer.noise import (
     pauli_error,
 )
 
+from hybridsdk import KernelJob, PauliMap, Scheduler
 from hybridsdk.plugin import Unsuitable
 from hybridsdk_aer import AerBackend
 from hybridsdk_aer.blocks import split_blocks
@@ -106,3 +107,14 @@ def test_a_wide_and_deep_circuit_is_refused():
     circuit = transpile(packed(chain(40, layers=12)), basis_gates=["cx", "rz", "sx"])
     with pytest.raises(Unsuitable, match="entangles 40 qubits and is not shallow"):
         AerBackend(noise_model=noise_model()).sample(request(circuit))
+
+
+def test_a_users_noise_model_takes_a_wide_shallow_map():
+    X = np.random.default_rng(0).normal(np.pi, 0.05, (2, 40))
+    job = KernelJob(PauliMap(reps=1, entanglement="linear"), X, shots=4000, seed=0)
+    model = NoiseModel()
+    model.add_all_qubit_quantum_error(depolarizing_error(0.002, 2), ["cx"])
+    noisy = Scheduler(gate=AerBackend(noise_model=model)).run(job).matrix
+    exact = Scheduler().run(job.replace(shots=None)).matrix
+    assert 0.2 < exact[0, 1] < 0.9
+    assert noisy == pytest.approx(exact, abs=0.05)
