@@ -1,75 +1,112 @@
-"""What a quantum SVM costs on IBM's Fez, and how accurate it stays, rehearsed offline.
+"""What a quantum SVM costs on a device, and how accurate it stays, rehearsed offline.
 
-Each case fits 200 rows and predicts 100 with default settings, on a snapshot of the device with its
-noise. Accuracy is scored on 269 further rows, which is all that breast cancer has left.
-
-A case is NAME:FEATURES, a data set's first few features, or NAME:FEATURES:QUBITS, which reduces
-those to principal components.
+Each split fits 200 rows with default settings and predicts 100 others, under the device's noise.
+Beside it stand the default fit on the exact simulator, and a classical RBF SVM on the features
+that the rehearsed model's circuit was given. Nothing is spent.
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
-from sklearn.model_selection import train_test_split
+import pandas as pd
+from qiskit.circuit import Measure, Parameter
+from qiskit.circuit.library import RXGate, RXXGate, RZGate
+from qiskit.transpiler import InstructionProperties, Target
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.svm import SVC
 
-from hybridsdk import HybridSVC, KernelJob, Scheduler, Tuning, datasets, metering
+from hybridsdk import HybridSVC, KernelJob, Scheduler, Tuning, datasets, metering, plots
+from hybridsdk.plugin import Billing, GateBackend, GateCapabilities
+from hybridsdk_aer import DeviceNoise, Simulator
 
-DEVICE = "ibm:fake_fez"
-TRAINED, PREDICTED, SCORED = 200, 100, 269
+FEZ = "ibm:fake_fez"
+TRAINED, PREDICTED = 200, 100
 # FidelityQuantumKernel runs a circuit for each pair of training rows, and for each of those with
 # each predicted row.
 PAIRWISE = (TRAINED * (TRAINED - 1) // 2 + TRAINED * PREDICTED) * 1024
-NARROW = ["adhoc:2", "banknote:2", "breast-cancer:2"]
-WIDE = ["banknote:4", "breast-cancer:6", "breast-cancer:30:6"]
+FIGURES = "submissions", "circuits", "executions", "qpu_seconds", "cost"
 
 
-def load(case, banknote):
-    name, features = case.split(":")[:2]
-    if name == "adhoc":
-        return datasets.adhoc(TRAINED + PREDICTED + SCORED, int(features), seed=0)
-    if name == "banknote" and banknote:
-        table = np.loadtxt(banknote, delimiter=",")
-        return table[:, : int(features)], table[:, -1]
-    X, y = datasets.load_named(name)
-    return X[:, : int(features)], y
+class AllToAll(GateBackend):
+    """A rehearsal of an invented device of 36 qubits, at $0.30 a circuit and $0.01 a shot."""
+
+    plugin = "all-to-all"
+    billing = Billing(metered=False, price_per_circuit=0.30, price_per_execution=0.01)
+
+    def __init__(self):
+        super().__init__()
+        qubits = [(qubit,) for qubit in range(36)]
+        pairs = [(a, b) for a in range(36) for b in range(a)]
+        angle, self._target = Parameter("angle"), Target(num_qubits=36)
+        for gate, places, error in [
+            (RZGate(angle), qubits, 0.0),
+            (RXGate(angle), qubits, 0.0003),
+            (RXXGate(angle), pairs, 0.005),
+            (Measure(), qubits, 0.005),
+        ]:
+            self._target.add_instruction(
+                gate, {place: InstructionProperties(0.0, error) for place in places}
+            )
+        self._simulator = Simulator(DeviceNoise(self._target))
+
+    @property
+    def capabilities(self):
+        return GateCapabilities(max_qubits=36, noisy=True, target=self._target)
+
+    def sample(self, request):
+        return self._simulator.sample(request)
 
 
-def rehearse(X, y, tune, seed):
-    """Executions, QPU seconds, seconds here, and the accuracy with noise and without."""
-    X, others, y, labels = train_test_split(
-        X, y, train_size=TRAINED, test_size=PREDICTED + SCORED, stratify=y, random_state=seed
-    )
-    start = time.perf_counter()
+def split(data, seed):
+    if data == "adhoc":
+        X, y = datasets.adhoc(1000, seed=0)
+    elif Path(data).is_file():
+        table = pd.read_csv(data, header=None)
+        X, y = table.iloc[:, :-1].to_numpy(), table.iloc[:, -1].to_numpy()
+    else:
+        X, y = datasets.load_named(data)
+    sizes = {"train_size": TRAINED, "test_size": PREDICTED}
+    return train_test_split(X, y, **sizes, stratify=y, random_state=seed)
+
+
+def classical_score(project, X, new, y, labels):
+    usual = 1 / project(X).var(axis=0).sum()
+    grid = {"C": [1, 10, 100], "gamma": [usual / 4, usual, usual * 4, usual * 16]}
+    return GridSearchCV(SVC(), grid).fit(project(X), y).score(project(new), labels)
+
+
+def rehearse(data, scheduler, tune, seed):
+    """What one split uses of the device, and how it scores."""
+    X, new, y, labels = split(data, seed)
     with metering() as meter:
-        model = HybridSVC(tune=tune, scheduler=Scheduler(gate=DEVICE), random_state=seed)
-        model.fit(X, y).predict(others[:PREDICTED])
-    seconds = time.perf_counter() - start
-    stages = [stage for stage in meter.usage.stages if stage.backend == DEVICE]
-    exact = HybridSVC(tune=tune, scheduler=Scheduler(gate="native"), random_state=seed).fit(X, y)
-    return (
-        sum(stage.executions for stage in stages),
-        sum(stage.qpu_seconds for stage in stages),
-        seconds,
-        *(one.score(others[PREDICTED:], labels[PREDICTED:]) for one in (model, exact)),
-    )
+        model = HybridSVC(tune=tune, scheduler=scheduler, random_state=seed).fit(X, y)
+        accuracy = model.score(new, labels)
+    stages = [stage for stage in meter.usage.stages if stage.circuits]
+    exact = HybridSVC(tune=tune, scheduler=Scheduler.offline(), random_state=seed).fit(X, y)
+    return {
+        "qubits": model.summary().qubits,
+        "shots": model.kernel_.shots,
+        **{name: sum(getattr(stage, name) for stage in stages) for name in FIGURES},
+        "accuracy": 100 * accuracy,
+        "offline": 100 * exact.score(new, labels),
+        "classical": 100 * classical_score(model.scaling_.project, X, new, y, labels),
+    }
 
 
-def print_costs(cases, splits, banknote):
-    print(f"One circuit a pair takes {PAIRWISE:,} executions. Means of {splits} splits:")
-    print("case                executions   fewer  QPU s  here s  accuracy   exact")
-    for case in cases:
-        X, y = load(case, banknote)
-        qubits = case.split(":")[2:]
-        tune = Tuning(max_qubits=int(*qubits)) if qubits else True
-        means = np.mean([rehearse(X, y, tune, seed) for seed in range(splits)], axis=0)
-        executions, qpu_seconds, seconds, noisy, exact = means
-        print(
-            f"{case:19}{executions:11,.0f}{PAIRWISE / executions:7.0f}x{qpu_seconds:7.0f}"
-            f"{seconds:8.0f}{noisy:10.1%}{exact:8.1%}",
-            flush=True,
-        )
+def print_costs(data, scheduler, tune, splits):
+    table = pd.DataFrame(rehearse(data, scheduler, tune, seed) for seed in range(splits))
+    print(f"{Path(data).stem}, over {splits} splits:")
+    print(table.agg(["mean", "min", "median", "max"]).to_string(float_format="{:,.1f}".format))
+    fewer = PAIRWISE / table["executions"].mean()
+    print(f"A circuit for each pair takes {fewer:,.0f} times as many executions.\n", flush=True)
+
+
+def draw_frontier(data, scheduler, tune, path):
+    X, new, y, _ = split(data, seed=0)
+    ax = plots.frontier(HybridSVC(tune=tune, scheduler=scheduler).frontier(X, y, predict=new))
+    ax.figure.set_size_inches(6.4, 3.6)
+    ax.figure.savefig(path, dpi=100)
 
 
 def print_errors():
@@ -77,7 +114,7 @@ def print_errors():
     print("RMS error of the ZZ kernel on 12 rows, off the diagonal:")
     print("backend       qubits  estimator     raw  mitigated")
     cases = [(2, "pauli"), (2, "overlap"), (4, "pauli"), (4, "overlap"), (6, "overlap")]
-    for gate in (DEVICE, "aer"):
+    for gate in (FEZ, "aer"):
         scheduler = Scheduler(gate=gate)
         for qubits, estimator in cases:
             X = np.random.default_rng(0).normal(np.pi, 0.2, (12, qubits))
@@ -93,15 +130,29 @@ def print_errors():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=NARROW, help=f"such as {' '.join(WIDE)}")
-    parser.add_argument("--splits", type=int, default=3)
-    parser.add_argument("--banknote", type=Path, help="a CSV file without a header, to skip OpenML")
+    parser.add_argument(
+        "data",
+        nargs="*",
+        default=["breast-cancer", "adhoc"],
+        help="named data sets, or CSV files of numbers with no header and the label last",
+    )
+    parser.add_argument("--device", default=FEZ, help=f"{FEZ}, another snapshot, or all-to-all")
+    parser.add_argument("--qubits", type=int, help="fix the width, which the planner would choose")
+    parser.add_argument("--splits", type=int, default=20)
+    parser.add_argument("--picture", type=Path, help="draw one split's frontier instead")
     parser.add_argument("--errors", action="store_true", help="show what mitigation does instead")
     options = parser.parse_args()
+    scheduler = Scheduler(gate=AllToAll() if options.device == "all-to-all" else options.device)
+    if scheduler.backends("gate")[0].billing.metered:
+        parser.error("this script only rehearses, and that device would be charged for")
+    tune = Tuning(max_qubits=options.qubits)
     if options.errors:
         print_errors()
+    elif options.picture:
+        draw_frontier(options.data[0], scheduler, tune, options.picture)
     else:
-        print_costs(options.cases, options.splits, options.banknote)
+        for data in options.data:
+            print_costs(data, scheduler, tune, options.splits)
 
 
 if __name__ == "__main__":
