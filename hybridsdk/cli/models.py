@@ -43,6 +43,9 @@ class ModelOptions:
     qubits: Annotated[
         int | None, _model(min=1, metavar="N", help="The most qubits; wider data is reduced.")
     ] = None
+    design: Annotated[
+        str | None, _model(metavar="NAME", help="One that --dry-run lists; else the planner's.")
+    ] = None
     probability: Annotated[
         bool, _model("--probability", help="Calibrate class probabilities, for predict.")
     ] = False
@@ -52,14 +55,17 @@ class ModelOptions:
 
         if self.qubits is not None and not self.tune:
             raise ValueError("--qubits is part of tuning, which --no-tune turns off")
+        if self.design is not None and not self.tune:
+            raise ValueError("--design is part of tuning, which --no-tune turns off")
         if self.probability and regression:
             raise ValueError("--probability is for classes, and this target is a number")
         model = HybridSVR() if regression else HybridSVC(probability=self.probability)
+        fixed = self.qubits is not None or self.design is not None
         return model.set_params(
             kernel=kernel_from(self.kernel, self.shots),
             method=self.method,
             C=self.penalty,
-            tune=self.tune if self.qubits is None else Tuning(max_qubits=self.qubits),
+            tune=Tuning(max_qubits=self.qubits, design=self.design) if fixed else self.tune,
             scoring=self.metric,
             scheduler=scheduler,
         )

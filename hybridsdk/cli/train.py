@@ -16,6 +16,7 @@ from hybridsdk.cli.options import AsJson, BackendOptions, DryRun, Seed
 
 if TYPE_CHECKING:
     from hybridsdk.datasets import Dataset
+    from hybridsdk.estimators.planning.frontier import Row
     from hybridsdk.jobs.usage import Usage
 
 
@@ -51,12 +52,16 @@ def train(
             require_metric(options.metric, dataset.y, dataset.regression)
         with backends.scheduler() as scheduler:
             model = options.estimator(dataset.regression, scheduler)
+            # The design depends on the split, so the run must take the one that was priced.
+            if seed is None and any(one.billing.priced for one in scheduler.backends("gate")):
+                seed = 0
             if dry_run:
-                plan = _plan(model, _prepared(model, dataset, test_size, seed or 0))
+                rows = _prepared(model, dataset, test_size, seed or 0)
+                plan, designs = _plan(model, rows), _designs(model, rows)
             else:
                 rows, usage, summary = _run(model, dataset, test_size, seed, model_path)
     if dry_run:
-        output.print_plan(plan, as_json)
+        _print_plan(plan, designs, as_json)
         return
 
     summary = {"kernel": options.kernel, "method": options.method, **summary}
@@ -91,11 +96,31 @@ def _plan(model: Any, rows: Prepared) -> "Usage":
     return plan
 
 
+def _designs(model: Any, rows: Prepared) -> list["Row"]:
+    held_out = rows.X_test if len(rows.X_test) else None
+    designs: list[Row] = model._designs(rows.X_train, rows.y_train, rows.groups_train, held_out)
+    return designs
+
+
+def _print_plan(plan: "Usage", designs: list["Row"], as_json: bool) -> None:
+    from hybridsdk.estimators.planning.frontier import COLUMNS, as_table
+
+    if as_json:
+        frontier = [{name: row[name] for name in COLUMNS} for row in designs]
+        output.print_json({"dry_run": True, **output.usage_data(plan), "frontier": frontier})
+        return
+    output.print_plan(plan, as_json)
+    if designs:
+        output.print_table(*as_table(designs))
+        output.say("The design marked * is the planner's choice. --design NAME takes another.")
+
+
 def _run(
     model: Any, dataset: "Dataset", test_size: float, given_seed: int | None, path: Path | None
 ) -> tuple[Prepared, "Usage", dict[str, Any]]:
     """Fit, save and score as one run, which the same command resumes if it is cut short."""
     from hybridsdk.cli.scores import baseline_scores, held_out_scores
+    from hybridsdk.estimators.planning.frontier import advising
     from hybridsdk.scheduler.cost import metering
 
     began, scores = time.perf_counter(), {}
@@ -105,7 +130,8 @@ def _run(
             "seed", lambda: secrets.randbelow(10**6) if given_seed is None else given_seed
         )
         rows = _prepared(model, dataset, test_size, seed)
-        run.reserve(lambda: _plan(model, rows))
+        with advising(run, lambda: _designs(model, rows)):
+            run.reserve(lambda: _plan(model, rows))
         model.fit(rows.X_train, rows.y_train, groups=rows.groups_train)
         if path is not None:
             _save(model, path, dataset, rows)

@@ -306,6 +306,11 @@ class KernelEstimator(Searchable, BaseEstimator, ABC):  # type: ignore[misc]
         rows = None if predict is None or self._precomputed else model._rows(predict)
         return model._planned(data, scheduler, model._seed(scheduler)), rows
 
+    def _designs(self, X: Any, y: Any, groups: Any, predict: Any) -> list[dict[str, Any]]:
+        """What a fit's `designs_` would be, but priced with the prediction of these rows."""
+        fitting, rows = self._proposed(X, y, None, groups, predict)
+        return fitting.designs(0 if rows is None else len(rows))
+
     def _planned(self, data: TrainingData, scheduler: Scheduler, seed: int) -> PlannedFitting:
         inputs = type(self), self.get_params(deep=False) | {"random_state": None}, data
         fitting = functools.partial(self._fitting, data, scheduler, seed)
@@ -321,7 +326,8 @@ class KernelEstimator(Searchable, BaseEstimator, ABC):  # type: ignore[misc]
         space = DesignSpace(
             kernel, automatic, tuning, self.landmarks, X.shape, learner.strata.max() + 1, labelled
         )
-        return Planner(space, X, learner, functools.partial(data.splits, SEED), scheduler)
+        splits = functools.partial(data.splits, SEED)
+        return Planner(space, X, learner, splits, self._landmark_count, scheduler)
 
     def _fitting(
         self, data: TrainingData, scheduler: Scheduler, seed: int, planned: Planned | None = None

@@ -19,6 +19,7 @@ from hybridsdk.encoding.splits import Split
 from hybridsdk.encoding.trial import Trial
 from hybridsdk.estimators.base import TrainingData
 from hybridsdk.estimators.fitting import Outcome
+from hybridsdk.estimators.planning.frontier import advising
 from hybridsdk.estimators.posterior import held_out_design, normal_equations, shifted_cholesky
 from hybridsdk.estimators.unlabelled import UnlabelledLearner
 from hybridsdk.estimators.unweighted import UnweightedEstimator
@@ -125,7 +126,8 @@ class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unweigh
         with scheduler.resumable(
             lambda: ("fit_transform", self.get_params(deep=False), data), self._search(fitting=True)
         ) as run:
-            run.reserve(lambda: self.plan(X, y, groups=groups, predict=X))
+            with advising(run, lambda: self._designs(X, y, groups, X)):
+                run.reserve(lambda: self.plan(X, y, groups=groups, predict=X))
             return self.fit(X, y, groups=groups).transform(X)
 
     @property

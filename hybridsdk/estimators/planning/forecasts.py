@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from sklearn.isotonic import isotonic_regression
+from scipy.optimize import nnls
 
 from hybridsdk.algorithms.kernel.diagnosis import resolves
 from hybridsdk.algorithms.kernel.forecast import Forecast
@@ -34,6 +34,7 @@ _DRAWS = 2  # of the noise, for each fold
 _SCALES = None, 0.1, 0.2, 0.4
 _NARROWNESSES = None, 0.125, 0.5, 2.0
 _PENALTIES = 2
+_KNEES = np.array([0.25, 2, 16])  # the shots at which a loss is halved, over the fewest
 
 
 class Forecaster:
@@ -73,13 +74,10 @@ class Forecaster:
         return winner(entries).scored()
 
     def scores(self, trial: Trial, ladder: Sequence[FitDesign]) -> Floats:
-        """The trial's score in each design. Every other one is scored, and the rest lie between.
-
-        More shots are no worse on average, so a fall between neighbours is luck, and is evened out.
-        """
+        """The trial's score in each design, from a smooth curve through every other one's."""
         rungs = np.unique([*range(0, len(ladder), 2), len(ladder) - 1])
-        evened = isotonic_regression([self._score(trial, ladder[one]) for one in rungs])
-        return np.interp(np.arange(len(ladder)), rungs, evened)
+        found = np.array([self._score(trial, ladder[rung]) for rung in rungs])
+        return _smoothed(np.array([design.shots for design in ladder]), rungs, found)
 
     def resolves(self, trial: Trial, design: FitDesign) -> bool:
         """Whether the design's shots would tell the rows apart, as the diagnosis asks."""
@@ -159,6 +157,19 @@ class _Overlaps(PrecomputedKernel):
 
     def noise(self, X: Floats, matrix: Floats) -> float:
         return self.forecast.typical_error(matrix)
+
+
+def _smoothed(shots: Indices, rungs: Indices, scores: Floats) -> Floats:
+    """A score for each of the shots, given those at some `rungs` among them.
+
+    Noise takes a share of the score that falls as the shots rise, and in the end as their inverse.
+    A curve of that form keeps a lucky draw from making a dear design look worth its price.
+    """
+    losses = 1 / (1 + shots[:, None] / (shots[0] * _KNEES))
+    losses -= losses[rungs].mean(axis=0)
+    weights = nnls(losses[rungs], scores.mean() - scores)[0]
+    smooth: Floats = (scores.mean() - losses @ weights).clip(max=scores.max())
+    return smooth
 
 
 def _thinned(trials: list[Trial]) -> list[Trial]:

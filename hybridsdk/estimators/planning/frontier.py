@@ -14,6 +14,15 @@ Row: TypeAlias = dict[str, Any]
 
 FIGURES = "submissions", "circuits", "executions", "qpu_seconds", "cost"
 COLUMNS = "design", "qubits", "shots", "estimator", "landmarks", *FIGURES, "score", "chosen"
+_SHOWN = {
+    "qubits": ("Qubits", ","),
+    "shots": ("Shots", ","),
+    "circuits": ("Circuits", ","),
+    "executions": ("Executions", ","),
+    "qpu_seconds": ("QPU seconds", ",.2f"),
+    "cost": ("Cost", ",.2f"),
+    "score": ("Forecast score", ".3f"),
+}
 
 
 def row_of(design: FitDesign, usage: Usage, score: float) -> Row:
@@ -58,6 +67,19 @@ def with_choice(rows: list[Row], point: Callable[[float], float]) -> list[Row]:
 def chosen(rows: list[Row]) -> Row | None:
     """The row that the fit takes, if it is planned."""
     return next((row for row in rows if row["chosen"]), None)
+
+
+def as_table(rows: list[Row]) -> tuple[list[str], list[list[str]]]:
+    """The titles and the cells for a terminal. A price that is zero throughout is left out."""
+    shown = {name: form for name, form in _SHOWN.items() if any(row[name] for row in rows)}
+    cells = [
+        [
+            f"{row['design']} *" if row["chosen"] else row["design"],
+            *(format(row[name], form) for name, (_, form) in shown.items()),
+        ]
+        for row in rows
+    ]
+    return ["Design", *(title for title, _ in shown.values())], cells
 
 
 @contextmanager

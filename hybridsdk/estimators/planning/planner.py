@@ -17,6 +17,7 @@ from hybridsdk.estimators.planning.designs import DesignSpace, FitDesign
 from hybridsdk.estimators.planning.forecasts import SEED, Forecaster
 from hybridsdk.estimators.planning.frontier import Row
 from hybridsdk.jobs.usage import Usage
+from hybridsdk.kernels.base import Kernel
 from hybridsdk.progress import report
 from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.threads import serial_blas
@@ -27,18 +28,23 @@ _MOST_SPARE_SHOTS = 4  # times those of a design that does as well
 
 @dataclass(frozen=True, eq=False)
 class Planner:
-    """The designs of a `space`, for a `learner` on the `splits` of the rows of `X`."""
+    """The designs of a `space`, for a `learner` on the `splits` of the rows of `X`.
+
+    `landmark_count` is the estimator's own rule, which holds where landmarks are not a design's.
+    """
 
     space: DesignSpace
     X: Floats
     learner: Learner
     splits: Callable[[], list[Split]]
+    landmark_count: Callable[[Kernel, Floats, Indices], int | None]
     scheduler: Scheduler
 
     @property
     def usual_prediction(self) -> int:
         """The rows that a fit expects to predict, since it is not told."""
-        return -(-len(self.X) // 2)
+        # A transformer's fit leaves the training rows to be measured afterwards.
+        return -(-len(self.X) // 2) + (len(self.X) if self.learner.landmarks_suffice else 0)
 
     @property
     def pays_for_shots(self) -> bool:
@@ -119,7 +125,11 @@ class Planner:
         predicted = self.usual_prediction if predicted is None else predicted
         X, new = np.split(self._rows(design, count + predicted), [count])
         anchors = X[: design.landmarks]
-        landmarks = np.arange(len(anchors)) if len(anchors) < count else None
+        if design.estimator != "overlap":
+            anchors = X[: self.landmark_count(kernel, X, self.learner.strata)]
+        if self.learner.landmarks_suffice:
+            X = anchors
+        landmarks = np.arange(len(anchors)) if len(anchors) < len(X) else None
         return plan_basis(kernel, X, landmarks) + plan_tiles(kernel, new, anchors)
 
     def _rows(self, design: FitDesign, count: int) -> Floats:
