@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils.multiclass import type_of_target
 
 from hybridsdk.arrays import Floats, real_array, whole_number
 from hybridsdk.jobs.feature_maps import FeatureMapLike
@@ -21,7 +21,9 @@ __all__ = [
 ]
 
 
-def alignment(K: ArrayLike, y: ArrayLike, *, centered: bool = False) -> float:
+def alignment(
+    K: ArrayLike, y: ArrayLike, *, centered: bool = False, regression: bool | None = None
+) -> float:
     """Return the kernel-target alignment: the cosine between a kernel matrix and the ideal one.
 
     The ideal matrix is yy' for labels of +1 and -1 (Cristianini, Shawe-Taylor, Elisseeff and
@@ -33,10 +35,12 @@ def alignment(K: ArrayLike, y: ArrayLike, *, centered: bool = False) -> float:
     K : array-like of shape (n, n)
         The kernel matrix.
     y : array-like of shape (n,)
-        Class labels of any type, or a continuous target. Whole numbers count as classes.
+        Class labels of any type, or a continuous target.
     centered : bool, default=False
         Centre both matrices first (Cortes, Mohri and Rostamizadeh, 2012), so that neither a
         constant in the kernel nor unequal classes affect the figure.
+    regression : bool, optional
+        Whether `y` is a continuous target. By default it is one if it has fractions.
 
     Returns
     -------
@@ -50,7 +54,7 @@ def alignment(K: ArrayLike, y: ArrayLike, *, centered: bool = False) -> float:
     0.7071
     """
     matrix = _kernel_matrix("K", K)
-    ideal = _ideal_matrix(np.asarray(y), len(matrix))
+    ideal = _ideal_matrix(np.asarray(y), len(matrix), regression)
     if centered:
         matrix, ideal = _centered(matrix), _centered(ideal)
     norms = np.linalg.norm(matrix) * np.linalg.norm(ideal)
@@ -96,7 +100,7 @@ def geometric_difference(
             f"the matrices must be of the same rows, got {len(classical)} and {len(quantum)}"
         )
     rounding = len(classical) * np.finfo(float).eps
-    root = basis.T @ (vectors * np.sqrt(quantum.clip(0)))  # that of Q, in the eigenbasis of C
+    root = basis.T @ (vectors * np.sqrt(quantum.clip(0)))  # A root of Q, in the eigenbasis of C.
     reached = classical > rounding * classical[-1]
     if not regularization and np.sum(root[~reached] ** 2) > 10 * rounding * len(quantum):
         return math.inf
@@ -137,7 +141,8 @@ def effective_dimension(K: ArrayLike) -> float:
 
     This is the approximate dimension of Huang et al. (2021). The matrix is scaled to a trace of n,
     and its eigenvalues are put in falling order. For each k, the mean of the eigenvalues from the
-    k-th on is taken, and these means are added up.
+    k-th on is taken, and these means are added up. The paper prints the divisor of each mean as
+    n - k, which is zero for the last; here it is the number of terms, n - k + 1.
 
     Parameters
     ----------
@@ -218,7 +223,7 @@ def _kernel_matrix(name: str, value: ArrayLike) -> Floats:
     matrix = real_array(name, value, 2)
     if matrix.shape[0] != matrix.shape[1] or not matrix.size:
         raise ValueError(f"{name} must be a square matrix, got shape {matrix.shape}")
-    return (matrix + matrix.T) / 2  # shots can leave the two halves apart
+    return (matrix + matrix.T) / 2  # Shots can leave the two halves unequal.
 
 
 def _unit_diagonal_mean(name: str, value: ArrayLike) -> Floats:
@@ -230,10 +235,15 @@ def _unit_diagonal_mean(name: str, value: ArrayLike) -> Floats:
     return matrix / mean
 
 
-def _ideal_matrix(y: Any, rows: int) -> Floats:
+def _ideal_matrix(y: Any, rows: int, regression: bool | None) -> Floats:
     if y.shape != (rows,):
         raise ValueError(f"y must have shape ({rows},), one value a row of K, got {y.shape}")
-    if y.dtype.kind == "f" and type_of_target(y) == "continuous":
+    if pd.isna(y).any():
+        raise ValueError("y has missing values")
+    if regression is None:
+        regression = y.dtype.kind == "f" and bool((y % 1).any())
+    if regression:
+        y = real_array("y", y, 1)
         return np.outer(y - y.mean(), y - y.mean())
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:

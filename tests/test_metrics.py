@@ -25,6 +25,13 @@ def test_alignment_by_hand():
     assert metrics.alignment(K, [0.5, 1.5, 2.5]) == pytest.approx(2 / (2 * math.sqrt(3.5)))
 
 
+def test_alignment_with_a_quantity_in_whole_numbers():
+    # The target less its mean is (-1, 0, 1), so yy' has trace 2 and norm 2.
+    assert metrics.alignment(np.eye(3), [1, 2, 3], regression=True) == pytest.approx(
+        2 / (2 * np.sqrt(3))
+    )
+
+
 def test_centred_alignment_ignores_a_constant_and_the_class_sizes():
     y = np.array([1, 1, 1, 1, -1])
     assert metrics.alignment(np.outer(y, y) + 9, y, centered=True) == pytest.approx(1)

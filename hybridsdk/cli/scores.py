@@ -22,7 +22,7 @@ _TITLES = {
     "rmse": "root mean squared error",
     "mae": "mean absolute error",
 }
-_BASELINES = {"baseline_": "classical RBF", "projected_baseline_": "RBF, same weights"}
+_BASELINES = {"baseline_": "classical RBF", "projected_baseline_": "RBF, same features"}
 """What stands before the name of each baseline's scores, and its title."""
 
 
@@ -41,8 +41,8 @@ def held_out_scores(model: Any, rows: Prepared) -> dict[str, Any]:
 def baseline_scores(model: Any, rows: Prepared, seed: int) -> tuple[dict[str, Any], list[str]]:
     """The classical RBF machine's scores, and notes on them.
 
-    If the model trained weights before its kernel, a second machine gets those too, so that what
-    they gain is not credited to the circuit.
+    If the model reduced or reshaped the features before its kernel, a second machine gets the same
+    features, so that what they gain is not credited to the circuit.
     """
     X, y, classifier = rows.X_train, rows.y_train, is_classifier(model)
     splits = make_splits(X, y, stratify=classifier, cv=rows.cv, groups=rows.groups_train, seed=seed)
@@ -51,7 +51,7 @@ def baseline_scores(model: Any, rows: Prepared, seed: int) -> tuple[dict[str, An
     if classifier:
         tuned_for |= dict.fromkeys(["balanced_accuracy", "recall"], "balanced_accuracy")
     scalings = {"baseline_": standardising(X)}
-    if model.scaling_.trained:
+    if model.scaling_.components is not None or model.scaling_.knots is not None:
         scalings["projected_baseline_"] = model.scaling_
 
     scores: dict[str, Any] = {}
@@ -60,6 +60,7 @@ def baseline_scores(model: Any, rows: Prepared, seed: int) -> tuple[dict[str, An
             scaling.project(X),
             y,
             scaling.project(rows.X_test),
+            rows.y_test,
             regression=not classifier,
             splits=splits,
             scorings=list(dict.fromkeys([usual, *tuned_for.values()])),

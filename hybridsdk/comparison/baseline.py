@@ -21,7 +21,7 @@ from hybridsdk.threads import thread_map
 
 BASELINE_ROWS = 10_000
 _TUNING_ROWS = 1000
-_CLEARLY = 1.5  # This many standard errors make a gain.
+_STANDARD_ERRORS = 1.5  # Tuning leaves the defaults only for a gain of this many.
 # scikit-learn's own defaults come first.
 _CS = 1.0, 10.0, 100.0, 0.1
 _GAMMAS = 1.0, 0.25, 4.0, 0.0625  # They are divided by the total variance of the features.
@@ -34,10 +34,14 @@ class _Setting:
     balanced: bool
 
 
+_DEFAULTS = _Setting(_GAMMAS[0], _CS[0], balanced=False)
+
+
 def baseline_answers(
     X: Floats,
     y: Any,
     X_test: Floats,
+    y_test: Any,
     *,
     regression: bool,
     splits: list[Split],
@@ -47,7 +51,8 @@ def baseline_answers(
     """What scikit-learn's RBF machine answers for `X_test`, once tuned for each of `scorings`.
 
     One setting for all scores would be weak on some: balancing skewed classes costs accuracy, and
-    leaving them costs recall. The features are taken as they are, so scale them first.
+    leaving them costs recall. Where scikit-learn's defaults score better on `y_test`, their answers
+    are given instead, so any doubt favours the baseline. Scale the features first.
     """
     task, origin, unit = _task(y, regression)
     variance = float(X.var(axis=0).sum()) or 1.0
@@ -64,9 +69,15 @@ def baseline_answers(
             return Regressed(origin + unit * machine.predict(X_test))
         return Classified(machine.decision_function(X_test), machine.classes_)
 
-    settings = list(dict.fromkeys(chosen.values()))
+    settings = list(dict.fromkeys([_DEFAULTS, *chosen.values()]))
     found = dict(zip(settings, thread_map(answers, settings), strict=True))
-    return {scoring: found[setting] for scoring, setting in chosen.items()}
+
+    def better(scoring: str) -> Any:
+        both = found[chosen[scoring]], found[_DEFAULTS]
+        return max(both, key=lambda one: get_scorer(scoring)(one, None, y_test))
+
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # A class may be absent.
+        return {scoring: better(scoring) for scoring in scorings}
 
 
 def _task(y: Any, regression: bool) -> tuple[Task, float, float]:
@@ -95,7 +106,7 @@ def _tuned(
     settings = [_Setting(*one) for one in itertools.product(_GAMMAS, _CS, balances)]
     splits = [split for split in splits if len(np.unique(task.y[split[0]])) > 1]
     if not splits:
-        return dict.fromkeys(scorings, settings[0])
+        return dict.fromkeys(scorings, _DEFAULTS)
     distances = euclidean_distances(X, squared=True)
     tested = task.subset(np.concatenate([test for _, test in splits]))
 
@@ -110,7 +121,7 @@ def _tuned(
 
 
 def _best(outputs: list[Floats], task: Task, scoring: str) -> int:
-    """Which outputs score best. The first must be beaten clearly, or luck would weaken it."""
+    """The position of the outputs that score best, or 0 unless they clearly beat the first."""
 
     def score(values: Floats, rows: Any) -> float:
         answers: Any = Regressed(values[rows])
@@ -122,7 +133,7 @@ def _best(outputs: list[Floats], task: Task, scoring: str) -> int:
     rows = np.arange(len(task.y))
     best = int(np.nan_to_num([score(one, rows) for one in outputs], nan=-np.inf).argmax())
     gains = block_scores(lambda kept: score(outputs[best], kept) - score(outputs[0], kept), rows)
-    return best if gains.mean() > _CLEARLY * gains.std() / np.sqrt(len(gains)) else 0
+    return best if gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)) else 0
 
 
 def _fold_outputs(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing, check_consistent_length, column_or_1d, resample
@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import type_of_target
 
 from hybridsdk.arrays import Floats, Indices, dense, positive_number, real_array, whole_number
 from hybridsdk.backends.shortcuts import HHLShortcut
-from hybridsdk.comparison.models import Choices, Lineup
+from hybridsdk.comparison.models import Choices, ModelSet
 from hybridsdk.comparison.study import Fold, Study
 from hybridsdk.comparison.verdict import conclude
 from hybridsdk.datasets.dates import frame_times, given_times
@@ -61,7 +61,7 @@ def compare(
     Parameters
     ----------
     X : array-like or sparse matrix of shape (rows, features)
-        Numbers, or anything that `encoder` takes.
+        Numbers, or anything that `encoder` takes. A DataFrame's columns of dates are no features.
     y : array-like of shape (rows,)
         Classes, or numbers to predict.
     groups : array-like of shape (rows,), optional
@@ -81,7 +81,8 @@ def compare(
         scikit-learn estimators to add to the RBF SVM, the linear SVM and the random forest. They
         are fitted as they are given.
     regression : bool, optional
-        By default, whether `y` has fractions.
+        By default, whether `y` has fractions, or whole numbers too many to be classes: over 20,
+        with under four rows each on average.
     scoring : str or callable, optional
         What to tune for and compare, as in scikit-learn. By default accuracy, balanced if the
         classes are skewed, or R squared.
@@ -131,31 +132,32 @@ def compare(
     given_seed = None if random_state is None else whole_number("random_state", random_state, 0)
     get_scorer(scoring)
     if regression is None:
-        regression = type_of_target(y) == "continuous"
+        regression = _is_quantity(y)
     if not isinstance(scheduler := scheduler or Scheduler.default(), Scheduler):
         raise TypeError(f"scheduler must be a Scheduler, got {scheduler!r}")
     if (tuning := as_tuning(tune)) is None:
         raise ValueError("a comparison tunes every model; give a smaller Tuning to do less")
     template = (HybridSVR if regression else HybridSVC)(tune=tuning, scheduler=scheduler)
-    everyone = template._task(y, np.ones(len(y)))
-    template.scoring = "balanced_accuracy" if scoring is None and everyone.skewed else scoring
+    whole_task = template._task(y, np.ones(len(y)))
+    template.scoring = "balanced_accuracy" if scoring is None and whole_task.skewed else scoring
     methods = _usual_methods(scheduler) if methods is None else methods
-    lineup = Lineup.of(template, everyone.skewed, kernels, methods, baselines)
+    models = ModelSet.of(template, whole_task.skewed, kernels, methods, baselines)
     scoring = template.scoring
     if scoring is None and regression and ranks is not None:
-        scoring = "r2"  # Against the spread of all times, a drifting target would look predictable.
+        # R squared is taken fold by fold, or a drifting target would look predictable.
+        scoring = "r2"
 
     def design(seed: int) -> Study:
         rows = np.arange(len(y))
         if len(y) > most:
             state = derive_seed(seed, "rows") % 2**32
-            options = {"n_samples": most, "stratify": everyone.strata, "random_state": state}
+            options = {"n_samples": most, "stratify": whole_task.strata, "random_state": state}
             rows = np.sort(resample(rows, replace=False, **options))
-        task, own_times = everyone.subset(rows), None if ranks is None else ranks[rows]
+        task, own_times = whole_task.subset(rows), None if ranks is None else ranks[rows]
         own_groups = None if codes is None else codes[rows]
         cv = folds if own_times is None else Forward(folds, own_times)
         parts, clusters = _folds(_safe_indexing(X, rows), task, own_groups, cv, encoder, seed)
-        return Study(lineup, parts, task, clusters, own_times, scoring, seed)
+        return Study(models, parts, task, clusters, own_times, scoring, seed)
 
     if dry_run:
         return design(given_seed or 0).plan()
@@ -163,11 +165,11 @@ def compare(
     with scheduler.resumable(lambda: ("compare", template, inputs)) as run:
         drawn = secrets.randbelow(10**6) if given_seed is None else given_seed
         study = design(run.remember("seed", lambda: drawn))
-        began, attempts = time.time(), study.run(run)
-        earlier = {one.began for own in attempts.values() for one in own if one.began < began}
+        began, results = time.time(), study.run(run)
+        earlier = {one.began for own in results.values() for one in own if one.began < began}
         if earlier:
             notes.append(f"Resumed a study, of which {len(earlier)} fits were already done")
-        return conclude(study, attempts, margin, notes)
+        return conclude(study, results, margin, notes)
 
 
 def _times(X: Any, times: ArrayLike | None, shuffle: bool) -> tuple[Indices | None, list[str]]:
@@ -179,6 +181,12 @@ def _times(X: Any, times: ArrayLike | None, shuffle: bool) -> tuple[Indices | No
     if shuffle or (found := frame_times(X)) is None:
         return None, []
     return found, ["The rows are in date order, so the folds run forwards; shuffle=True overrules"]
+
+
+def _is_quantity(y: NDArray[Any]) -> bool:
+    if y.dtype.kind in "iuf" and len(np.unique(y)) > max(20, len(y) / 4):
+        return True
+    return bool(type_of_target(y) == "continuous")
 
 
 def _folds(
@@ -214,6 +222,9 @@ def _usual_methods(scheduler: Scheduler) -> list[str]:
 
 
 def _numbers(X: Any) -> Any:
+    """`X` as an array. A DataFrame's dates may order the folds, but are no features."""
+    if isinstance(X, pd.DataFrame):
+        X = X.select_dtypes(exclude=["datetime", "datetimetz"])
     X = dense(X)
     try:
         return real_array("X", X, 2)

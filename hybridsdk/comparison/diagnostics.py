@@ -1,6 +1,7 @@
 """Figures about a fitted model's quantum kernel that help a reader to judge it. All are free."""
 
 import copy
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -61,7 +62,7 @@ class Diagnostics:
             (
                 "Variance of the entries",
                 f"{self.concentration:.2g}",
-                "Telling rows apart takes at least one over this in shots.",
+                "The smaller it is, the more shots it takes to tell rows apart.",
             ),
         ]
 
@@ -74,15 +75,16 @@ def diagnose(model: Any, X: Floats, y: NDArray[Any]) -> Diagnostics | None:
     if len(rows) < _FEWEST_ROWS or len(np.unique(y[rows])) < 2:
         return None
     X, y = X[rows], y[rows]
-    # Alignment takes whole numbers for classes, and does not depend on a target's origin.
-    targets = np.unique(y, return_inverse=True)[1] if is_classifier(model) else y - y.min() + 0.5
+    alignment = functools.partial(
+        metrics.alignment, y=y, centered=True, regression=not is_classifier(model)
+    )
     quantum = simulated(model).kernel_(model.scaling_(X))
     distances = euclidean_distances(model.scaling_.project(X), squared=True)
     classical = [np.exp(-gamma * distances / (distances.mean() or 1)) for gamma in _GAMMAS]
     return Diagnostics(
         len(rows),
-        metrics.alignment(quantum, targets, centered=True),
-        max(metrics.alignment(one, targets, centered=True) for one in classical),
+        alignment(quantum),
+        max(map(alignment, classical)),
         min(metrics.geometric_difference(one, quantum, regularization=_RIDGE) for one in classical),
         metrics.effective_dimension(quantum),
         metrics.concentration(quantum),

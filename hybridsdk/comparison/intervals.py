@@ -12,7 +12,7 @@ from hybridsdk.arrays import Floats
 CONFIDENCE = 0.95
 BLOCKS = 10
 _REPLICATES = 4000
-_TINY = 1e-100  # a variance that keeps identical models from dividing by zero
+_TINY = 1e-100  # Identical models have no variance, and would divide by zero.
 
 
 def block_scores(score: Callable[[NDArray[np.bool_]], float], clusters: NDArray[Any]) -> Floats:
@@ -30,20 +30,22 @@ def block_scores(score: Callable[[NDArray[np.bool_]], float], clusters: NDArray[
 
 
 def gain_intervals(
-    folds: Sequence[Floats], challengers: NDArray[np.bool_], grain: float = 0.0
+    folds: Sequence[Floats], candidates: NDArray[np.bool_], resolution: float = 0.0
 ) -> tuple[Floats, Floats]:
-    """The least and the most that each challenger gains over the best of the other models.
+    """The least and the most that each candidate gains over the best of the other models.
 
-    Each fold holds `block_scores`, a column for each model. The greatest bound of each kind bounds
-    the best challenger's gain, even though both bests are picked by these same scores. `grain` is
-    the least step that a score can take: models that never differed are not thereby known equal.
+    Each fold holds `block_scores`, with a column for each model. The greatest of the lower bounds
+    and the greatest of the upper bounds hold the best candidate's gain, although the same scores
+    pick it. `resolution` is the least step of a score, such as one row in an accuracy. It is a
+    floor on the error, since models that agree on these rows may differ on others.
     """
-    gaps = [fold[:, challengers, None] - fold[:, None, ~challengers] for fold in folds]
+    gaps = [fold[:, candidates, None] - fold[:, None, ~candidates] for fold in folds]
     blocks, means = np.concatenate(gaps), np.array([gap.mean(axis=0) for gap in gaps])
     count = len(means)
 
-    # Blocks give the test rows' part precisely. Folds add what comes from unstable training.
-    testing = blocks.var(axis=0, ddof=1) / len(blocks) + max(grain**2, _TINY)
+    # Blocks measure the variance that is due to the test rows. Any more between folds is due to
+    # training.
+    testing = blocks.var(axis=0, ddof=1) / len(blocks) + max(resolution**2, _TINY)
     training = (means.var(axis=0, ddof=1) / count - testing).clip(0)
     # A row that tests one fold trains the others, so they err alike (Nadeau and Bengio, 2003).
     testing *= 1 + count / (count - 1)
@@ -51,22 +53,22 @@ def gain_intervals(
     # Satterthwaite's degrees of freedom.
     freedom = error**4 / (testing**2 / (len(blocks) - 1) + training**2 / (count - 1))
 
-    # Any challenger could look best by luck, and so could any of the others.
-    gains, luck = means.mean(axis=0), _luck(blocks)
-    low = gains - error * stats.t.isf(_tail(luck.max(axis=1, keepdims=True)), freedom)
-    high = gains + error * stats.t.isf(_tail(luck.max(axis=2, keepdims=True)), freedom)
+    # Any candidate could look best by chance, and so could any of the others.
+    gains, noise = means.mean(axis=0), _bootstrap(blocks)
+    low = gains - error * stats.t.isf(_tail(noise.max(axis=1, keepdims=True)), freedom)
+    high = gains + error * stats.t.isf(_tail(noise.max(axis=2, keepdims=True)), freedom)
     return low.min(axis=1), high.min(axis=1)
 
 
-def _luck(blocks: Floats) -> Floats:
+def _bootstrap(blocks: Floats) -> Floats:
     """Standard normal samples for each gap, correlated as the gaps are: a multiplier bootstrap."""
     centred = blocks - blocks.mean(axis=0)
     weights = np.random.default_rng(0).standard_normal((_REPLICATES, len(blocks)))
     return np.tensordot(weights, centred / np.sqrt((centred**2).sum(axis=0) + _TINY), axes=1)
 
 
-def _tail(luckiest: Floats) -> Floats:
-    """The risk to allow each bound, which is less if more models could look best by luck."""
+def _tail(maxima: Floats) -> Floats:
+    """The risk to allow each bound, which is less if more models could look best by chance."""
     risk = (1 - CONFIDENCE) / 2
-    tails: Floats = stats.norm.sf(np.quantile(luckiest, 1 - risk, axis=0)).clip(max=risk)
+    tails: Floats = stats.norm.sf(np.quantile(maxima, 1 - risk, axis=0)).clip(max=risk)
     return tails

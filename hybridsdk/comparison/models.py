@@ -35,7 +35,7 @@ class NamedModel:
 
 
 @dataclass(frozen=True)
-class Lineup:
+class ModelSet:
     """All that a study compares. `template` has the settings that its SVMs share."""
 
     tested: list[NamedModel]
@@ -46,12 +46,13 @@ class Lineup:
     @classmethod
     def of(
         cls, template: Any, skewed: bool, kernels: Choices, methods: Choices, extra: Choices
-    ) -> "Lineup":
+    ) -> "ModelSet":
+        """Each kernel with each method, and the user's `extra` baselines."""
         tested = []
         for kernel_name, kernel in _named(kernels):
             quantum = isinstance(as_kernel(kernel), QuantumKernel)
             for method_name, method in _named(methods):
-                hybrid = quantum or type(as_method(method)) not in (Classical, LeastSquares)
+                hybrid = type(as_method(method)) not in (Classical, LeastSquares) or quantum
                 model = clone(template).set_params(kernel=kernel, method=method)
                 name = f"{kernel_name} + {method_name}"
                 tested.append(NamedModel(name, kernel_name, model, hybrid))
@@ -83,11 +84,12 @@ class Lineup:
         return models | self.extra
 
     def guess(self) -> Any:
+        """The model that always gives the commonest class, or the mean."""
         return DummyClassifier() if is_classifier(self.template) else DummyRegressor()
 
     def _svm(self, kernel: Kernel, sizes: Floats | None, **grid: Any) -> Any:
         return clone(self.template).set_params(
-            kernel=kernel if sizes is None else _Stretched(kernel, sizes),
+            kernel=kernel if sizes is None else _Unstandardised(kernel, sizes),
             tune=clone(self.template.tune).set_params(reductions=None, **grid),
             method="classical",
             scheduler=self.template.scheduler.simulator,
@@ -110,7 +112,7 @@ def _short(choice: Any) -> str:
     return getattr(choice, "name", None) or getattr(choice, "__name__", type(choice).__name__)
 
 
-class _Stretched(Kernel):
+class _Unstandardised(Kernel):
     """Gives projected features back their sizes, which an estimator's standardising evens out."""
 
     def __init__(self, kernel: Kernel, sizes: Floats) -> None:

@@ -3,6 +3,7 @@
 import logging
 import time
 import warnings
+from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -15,7 +16,7 @@ from hybridsdk.arrays import Floats, Indices, dense, real_array
 from hybridsdk.comparison.baseline import class_scores_of
 from hybridsdk.comparison.diagnostics import diagnose
 from hybridsdk.comparison.intervals import BLOCKS, block_scores
-from hybridsdk.comparison.models import GUESS, Lineup
+from hybridsdk.comparison.models import GUESS, ModelSet, NamedModel
 from hybridsdk.encoding.scaling import Scaling
 from hybridsdk.encoding.splits import Forward, Split, make_splits
 from hybridsdk.errors import OutOfRangeWarning
@@ -41,6 +42,7 @@ class Fold:
 
     @classmethod
     def of(cls, X: Any, y: NDArray[Any], split: Split, encoder: Any) -> "Fold":
+        """The fold of a split, encoded by a fresh copy of `encoder` if there is one."""
         sides = [_safe_indexing(X, rows) for rows in split]
         if encoder is not None:
             encoder = clone(encoder).fit(sides[0], y[split[0]])
@@ -48,16 +50,18 @@ class Fold:
         return cls(*split, *(real_array("X", dense(side), 2) for side in sides))
 
     def projected(self, scaling: Scaling) -> "Fold":
+        """The same split, after the classical steps of a model's scaling."""
         return replace(
             self, X_train=scaling.project(self.X_train), X_test=scaling.project(self.X_test)
         )
 
 
 @dataclass(frozen=True)
-class Attempt:
+class FoldResult:
     """One model on one fold. It is made of plain data, so that a resumed study can remember it."""
 
     blocks: list[float]
+    """The fold's score as `block_scores` gives it."""
     seconds: float
     stages: list[dict[str, Any]]
     began: float
@@ -81,7 +85,7 @@ class Study:
     Rows of one of `clusters` are one piece of evidence. With `times`, every split runs forwards.
     """
 
-    lineup: Lineup
+    models: ModelSet
     folds: list[Fold]
     task: Task
     clusters: Indices | None
@@ -94,60 +98,76 @@ class Study:
         """The most that all fits and predictions can use, without the offline baselines."""
         usage = Usage()
         for number, fold in enumerate(self.folds):
-            for one in self.lineup.tested:
+            for one in self.models.tested:
                 if one.hybrid:
                     model = self._prepared(one.model, number)
                     usage += model.plan(fold.X_train, self.task.y[fold.train], predict=fold.X_test)
         return usage
 
-    def run(self, run: Run) -> dict[str, list[Attempt]]:
-        """Each model's attempt at each fold."""
+    def run(self, run: Run) -> dict[str, list[FoldResult]]:
+        """Each model's result on each fold."""
         run.reserve(self.plan)
         # A fold at a time, so that methods find their kernel's measurements still in the cache.
         folds = [self._run_fold(run, number) for number in range(len(self.folds))]
-        attempts = {name: [own[name] for own, _ in folds] for name in folds[0][0]}
-        kernels = dict.fromkeys(kernel for _, reduced in folds for kernel in reduced)
-        for kernel in kernels:
-            suffix = ", reduced" if len(kernels) == 1 else f", reduced as {kernel}"
-            for name in self.lineup.baselines(1):
-                # In a fold where the kernel took the features as they were, so did the baseline.
-                attempts[name + suffix] = [
-                    reduced[kernel][name] if kernel in reduced else replace(own[name], seconds=0)
-                    for own, reduced in folds
-                ]
-        return attempts
+        results = {name: [own[name] for own in folds] for name in folds[0]}
+        for suffix, one in self._reductions(results).items():
+            for number, own in enumerate(folds):
+                for name, result in self._run_reduced(run, number, own, one.name, suffix).items():
+                    results.setdefault(name + suffix, []).append(result)
+        return results
 
-    def _run_fold(
-        self, run: Run, number: int
-    ) -> tuple[dict[str, Attempt], dict[str, dict[str, Attempt]]]:
-        """The attempts by model, and those of the baselines on each kernel's reduced features."""
+    def _run_fold(self, run: Run, number: int) -> dict[str, FoldResult]:
         fold = self.folds[number]
+        own = {
+            one.name: self._remembered(run, one.name, one.model, number, fold, tested=True)
+            for one in self.models.tested
+        }
+        baselines = self.models.baselines(max(one.trials for one in own.values()))
+        for name, model in {**baselines, GUESS: self.models.guess()}.items():
+            own[name] = self._remembered(run, name, model, number, fold)
+        return own
 
-        def attempt(name: str, model: Any, rows: Fold, tested: bool = False) -> Attempt:
-            place = f"{name}, fold {number + 1} of {len(self.folds)}"
-            logger.info("Scoring %s", place)
-            return Attempt(
-                **run.remember(place, lambda: asdict(self._attempt(model, number, rows, tested)))
+    def _reductions(self, results: dict[str, list[FoldResult]]) -> dict[str, NamedModel]:
+        """A model for each different way of reducing the features, under its baselines' suffix."""
+        distinct: list[NamedModel] = []
+        seen: list[list[Any]] = [[None] * len(self.folds)]
+        for one in self.models.tested:
+            if (scalings := [result.scaling for result in results[one.name]]) not in seen:
+                seen.append(scalings)
+                distinct.append(one)
+        if len(distinct) == 1:
+            return {", reduced": distinct[0]}
+        kernels = Counter(one.kernel_name for one in distinct)
+        return {
+            f", reduced as {one.kernel_name if kernels[one.kernel_name] == 1 else one.name}": one
+            for one in distinct
+        }
+
+    def _run_reduced(
+        self, run: Run, number: int, own: dict[str, FoldResult], tested: str, suffix: str
+    ) -> dict[str, FoldResult]:
+        """The baselines on the features that the kernel of `tested` was given in this fold."""
+        scaling, features = own[tested].scaling, own[tested].features
+        if scaling is None:
+            return {
+                name: replace(own[name], seconds=0, stages=[]) for name in self.models.baselines(1)
+            }
+        fold = self.folds[number].projected(Scaling.from_data(scaling))
+        trials = max(own[one.name].trials for one in self.models.tested)
+        return {
+            name: replace(
+                self._remembered(run, name + suffix, model, number, fold), features=features
             )
+            for name, model in self.models.baselines(trials, fold.X_train.std(axis=0)).items()
+        }
 
-        own = {one.name: attempt(one.name, one.model, fold, True) for one in self.lineup.tested}
-        trials = max(one.trials for one in own.values())
-        for name, model in {**self.lineup.baselines(trials), GUESS: self.lineup.guess()}.items():
-            own[name] = attempt(name, model, fold)
-        reduced: dict[str, dict[str, Attempt]] = {}
-        for one in self.lineup.tested:
-            first = own[one.name]
-            if first.scaling is not None and one.kernel_name not in reduced:
-                rows = fold.projected(Scaling.from_data(first.scaling))
-                baselines = self.lineup.baselines(trials, rows.X_train.std(axis=0))
-                reduced[one.kernel_name] = {
-                    name: replace(
-                        attempt(f"{name}, reduced as {one.kernel_name}", model, rows),
-                        features=first.features,
-                    )
-                    for name, model in baselines.items()
-                }
-        return own, reduced
+    def _remembered(
+        self, run: Run, name: str, model: Any, number: int, fold: Fold, tested: bool = False
+    ) -> FoldResult:
+        place = f"{name}, fold {number + 1} of {len(self.folds)}"
+        logger.info("Scoring %s", place)
+        data = run.remember(place, lambda: asdict(self._evaluate(model, number, fold, tested)))
+        return FoldResult(**data)
 
     def _prepared(self, model: Any, number: int) -> Any:
         """A fresh model with a seed. All of our own are tuned on the same splits of a fold."""
@@ -168,7 +188,7 @@ class Study:
             )
         return model.set_params(cv=self._tuning_splits[number] or None)
 
-    def _attempt(self, model: Any, number: int, fold: Fold, tested: bool) -> Attempt:
+    def _evaluate(self, model: Any, number: int, fold: Fold, tested: bool) -> FoldResult:
         began = time.time()
         with warnings.catch_warnings(action="ignore", category=OutOfRangeWarning):
             # A rare class is absent from some of the folds that tuning scores.
@@ -180,16 +200,18 @@ class Study:
         usage = (model.usage_ if ours else Usage()) + meter.usage.as_task("prediction")
         seconds, trials = time.time() - began, len(model.history_) if ours else 0
         stages = [asdict(stage) for stage in usage.stages]
-        attempt = Attempt(self._blocks(fold, outputs).tolist(), seconds, stages, began, trials)
+        result = FoldResult(self._blocks(fold, outputs).tolist(), seconds, stages, began, trials)
         if not tested:
-            return attempt
+            return result
         features = _features(model.scaling_)
+        # The rest of a scaling only suits the circuit, and would make equal reductions differ.
+        reduction = replace(model.scaling_, factor=1.0, reach=None, centre=0.0, limits=None)
         figures = diagnose(model, fold.X_test, self.task.y[fold.test]) if number == 0 else None
         return replace(
-            attempt,
+            result,
             features=features,
             summary=asdict(model.summary()),
-            scaling=None if features == "all" else model.scaling_.to_data(),
+            scaling=None if features == "all" else reduction.to_data(),
             diagnostics=None if figures is None else asdict(figures),
         )
 

@@ -1,6 +1,8 @@
 """A comparison's table, and what may be concluded from it."""
 
+import html
 import statistics
+import textwrap
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,7 +12,7 @@ import pandas as pd
 from hybridsdk.comparison.diagnostics import Diagnostics
 from hybridsdk.comparison.intervals import CONFIDENCE, gain_intervals
 from hybridsdk.comparison.models import GUESS
-from hybridsdk.comparison.study import Attempt, Study
+from hybridsdk.comparison.study import FoldResult, Study
 from hybridsdk.encoding.summary import Summary
 from hybridsdk.estimators.tasks import Classification
 from hybridsdk.jobs.usage import Usage
@@ -35,7 +37,9 @@ class Verdict:
     @property
     def outcome(self) -> str:
         """`"better"`, `"no better than classical"` or `"inconclusive"`."""
-        return BETTER if self.low > 0 else NO_BETTER if self.high < self.margin else INCONCLUSIVE
+        if self.low > 0:
+            return BETTER
+        return NO_BETTER if self.high < self.margin else INCONCLUSIVE
 
     def __str__(self) -> str:
         meaning = {
@@ -102,23 +106,24 @@ class Comparison(pd.DataFrame):
     seed: int
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [self.to_string(float_format="{:.3f}".format, na_rep=""), *self._remarks()]
-        )
+        remarks = (textwrap.fill(remark, 96) for remark in self._remarks())
+        return "\n".join([self.to_string(float_format="{:.3f}".format, na_rep=""), *remarks])
 
-    def _repr_html_(self) -> None:
-        """None, so that a notebook shows the text, with its verdict."""
+    def _repr_html_(self) -> str:
+        remarks = "".join(f"<p>{html.escape(remark)}</p>" for remark in self._remarks())
+        return self.to_html(float_format="{:.3f}".format, na_rep="") + remarks
 
     def _remarks(self) -> list[str]:
         return [*(f"Note: {note}" for note in self.notes), str(self.verdict)]
 
 
 def conclude(
-    study: Study, attempts: dict[str, list[Attempt]], margin: float | None, notes: list[str]
+    study: Study, results: dict[str, list[FoldResult]], margin: float | None, notes: list[str]
 ) -> Comparison:
+    """The table of a study's results, with its intervals, notes and verdict."""
     metric = _metric_name(study)
     folds = [
-        np.array([one.blocks for one in fold]).T for fold in zip(*attempts.values(), strict=True)
+        np.array([one.blocks for one in fold]).T for fold in zip(*results.values(), strict=True)
     ]
     scored = [fold for fold in folds if np.isfinite(fold).all()]
     if len(scored) < 2:
@@ -130,36 +135,37 @@ def conclude(
         ]
     fold_scores = np.array([fold.mean(axis=0) for fold in scored])
 
-    hybrids = {one.name for one in study.lineup.tested if one.hybrid}
-    rows = [_row(name in hybrids, own) for name, own in attempts.items()]
-    table = pd.DataFrame(rows, pd.Index(attempts, name="model"))
+    hybrids = {one.name for one in study.models.tested if one.hybrid}
+    rows = [_row(name in hybrids, own) for name, own in results.items()]
+    table = pd.DataFrame(rows, pd.Index(results, name="model"))
     hybrid = (table["kind"] == "hybrid").to_numpy()
     table["score"] = scores = pd.Series(fold_scores.mean(axis=0), table.index)
-    best, rival = str(scores[hybrid].idxmax()), str(scores[~hybrid].idxmax())
-    gains = scores[hybrid] - scores[rival]
-    table["gain"] = gains = gains.mask(gains.abs() < 1e-12 * abs(scores[rival]), 0.0)  # A tie.
+    best, best_classical = str(scores[hybrid].idxmax()), str(scores[~hybrid].idxmax())
+    gains = scores[hybrid] - scores[best_classical]
+    gains[gains.abs() < 1e-12 * abs(scores[best_classical])] = 0.0  # Rounding must not break a tie.
+    table["gain"] = gains
     clusters = len(study.task.y if study.clusters is None else np.unique(study.clusters))
-    grain = 1 / clusters if isinstance(study.task, Classification) else 0.0
-    low, high = gain_intervals(scored, hybrid, grain)
+    resolution = 1 / clusters if isinstance(study.task, Classification) else 0.0
+    low, high = gain_intervals(scored, hybrid, resolution)
     table.loc[hybrid, "low"], table.loc[hybrid, "high"] = low, high
-    if gain_intervals(scored, table.index != GUESS, grain)[0].max() <= 0:
+    if gain_intervals(scored, table.index != GUESS, resolution)[0].max() <= 0:
         notes = [*notes, f"No model is shown to beat a {GUESS}"]
 
-    if margin is None:  # an error has the target's units, so its margin is relative
-        margin = _MARGIN * (abs(scores[rival]) if metric.startswith("neg_") else 1)
+    if margin is None:  # An error has the target's units, so its margin is relative.
+        margin = _MARGIN * (abs(scores[best_classical]) if metric.startswith("neg_") else 1)
     figures = gains[best], low.max(), high.max(), margin
     result = Comparison(table.sort_values("score", ascending=False, kind="stable"))
-    result.verdict = Verdict(metric, best, rival, *map(float, figures))
-    result.fold_scores = dict(zip(attempts, fold_scores.T.tolist(), strict=True))
-    result.usage = sum((one.usage for own in attempts.values() for one in own), Usage())
+    result.verdict = Verdict(metric, best, best_classical, *map(float, figures))
+    result.fold_scores = dict(zip(results, fold_scores.T.tolist(), strict=True))
+    result.usage = sum((one.usage for own in results.values() for one in own), Usage())
     result.summaries = {
         name: [Summary(**one.summary) for one in own if one.summary]
-        for name, own in attempts.items()
+        for name, own in results.items()
         if own[0].summary
     }
     result.diagnostics = {
         name: Diagnostics(**own[0].diagnostics)
-        for name, own in attempts.items()
+        for name, own in results.items()
         if own[0].diagnostics
     }
     result.notes, result.seed = [*notes, *_choices(best, result.summaries[best])], study.seed
@@ -184,15 +190,15 @@ def _choices(name: str, summaries: list[Summary]) -> list[str]:
     return notes
 
 
-def _row(hybrid: bool, attempts: list[Attempt]) -> dict[str, Any]:
-    usage = sum((one.usage for one in attempts), Usage())
-    features = {one.features for one in attempts}
+def _row(hybrid: bool, results: list[FoldResult]) -> dict[str, Any]:
+    usage = sum((one.usage for one in results), Usage())
+    features = {one.features for one in results}
     return {
         "kind": "hybrid" if hybrid else "classical",
         "features": features.pop() if len(features) == 1 else "varies by fold",
         **dict.fromkeys(["score", "gain", "low", "high"], np.nan),
-        "trials": max(one.trials for one in attempts),
-        "seconds": sum(one.seconds for one in attempts),
+        "trials": max(one.trials for one in results),
+        "seconds": sum(one.seconds for one in results),
         "qpu_seconds": usage.qpu_seconds,
         "cost": usage.cost,
     }

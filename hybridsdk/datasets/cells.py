@@ -49,7 +49,7 @@ def decode(source: str, data: bytes, encoding: str | None) -> tuple[str, str]:
 def as_cell(value: Any) -> Cell:
     """A value from a workbook or a typed file, as a cell."""
     if isinstance(value, bool):
-        return str(value).upper()  # as the spreadsheet shows it, and writes it to CSV
+        return str(value).upper()  # A spreadsheet shows it so, and writes it so to CSV.
     if isinstance(value, int | float):
         return value
     return "" if value is None else str(value).strip()

@@ -27,6 +27,7 @@ class Column:
 
     @property
     def features(self) -> list[str]:
+        """The names of the column's features."""
         if self.categories is None:
             return [self.name]
         return [f"{self.name}={category}" for category in self.categories[-len(self.fill) :]]
@@ -38,7 +39,7 @@ class Column:
         known = {folded(text): i for i, text in enumerate(self.categories)}
         known |= {text: i for i, text in enumerate(self.categories)}
         codes, distinct = pd.factorize(values)
-        texts = map(as_text, distinct)  # a missing value turns the codes 1 and 2 into 1.0 and 2.0
+        texts = map(as_text, distinct)  # A missing value turns the codes 1 and 2 into 1.0 and 2.0.
         places = np.array([*(known.get(text, known.get(folded(text), -1)) for text in texts), -1])
         rows = np.eye(len(self.categories) + 1, len(self.categories))
         rows[-1] = np.nan
@@ -50,8 +51,8 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     It is a scikit-learn transformer. Two categories get one feature, and more get one for each
     of the commonest 32. A missing or unknown category gets each one's share of the training rows.
-    It drops a column that does not vary, and text with more than four values and fewer than two
-    rows for each. Columns are matched by name, in any letter case, and others are ignored.
+    It drops dates, a column that does not vary, and text with more than four values and fewer than
+    two rows for each. Columns are matched by name, in any letter case, and others are ignored.
 
     Attributes
     ----------
@@ -198,7 +199,10 @@ class ColumnEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _learn(self, name: str, values: "pd.Series[Any]") -> Column | None:
         if pd.api.types.is_numeric_dtype(values):
             return Column(name, [float(values.median())])
-        counts = values.astype(object).map(as_text).value_counts().sort_index()
+        if pd.api.types.is_datetime64_any_dtype(values):
+            self.notes_.append(f"Dropped {name!r}, which holds dates")
+            return None
+        counts = values.astype(object).value_counts().groupby(as_text).sum()
         if len(counts) > max(len(values) / 2, 4):
             self.notes_.append(f"Dropped {name!r}, text that hardly repeats")
             return None

@@ -44,11 +44,17 @@ _OPENINGS = {
     r"OPENQASM\b": ("an OpenQASM circuit", "give it as --kernel"),
     r"version https://git-lfs": ("a Git LFS pointer", "fetch the data with git lfs pull"),
     r"[-+\d.]+ [^|\n]{0,40}\|\w* [^\s|]+:[-+\d.]": ("a Vowpal Wabbit file", _SAVE),
+    r"[^\n]*\n(\t?(c|d|s|t|continuous|discrete|string|time)\b){2,}\s*\n[^\n]*\bclass\b": (
+        "an Orange table",
+        _SAVE,
+    ),
     r"(CREATE TABLE|INSERT INTO) ": ("an SQL script", _SAVE),
 }
 _OTHER_SUFFIXES = {".xls", ".xlsb", ".ods", ".numbers", ".npz", ".json", ".jsonl", ".yaml", ".yml"}
 _LIBSVM_SUFFIXES = {".libsvm", ".svm", ".svmlight"}
 _LIBSVM_ROW = re.compile(r"[^\s:;]+(\s+qid:\d+)?(\s+\d+:[^\s:,;]+)*")
+# This matches 3:0.5 and age:41, but not a time of day.
+_PAIR = re.compile(r"(?!\d\d?(:[0-5]\d)+$)[\w:]+:[-+]?[\d.]+(e[-+]?\d+)?")
 _LINES = 200
 
 
@@ -86,7 +92,15 @@ def text_format(source: str, text: str) -> Literal["arff", "libsvm", "delimited"
     paired = sum(":" in row and bool(_LIBSVM_ROW.fullmatch(row)) for row in rows)
     if suffix in _LIBSVM_SUFFIXES or 2 * paired > sum(len(row.split()) > 1 for row in rows) > 0:
         return "libsvm"
+    # A header would show that the pairs are a table's own values, such as ratios.
+    if rows and _pair_count(rows[0]) and 2 * sum(_pair_count(row) > 1 for row in rows) > len(rows):
+        advice = "LIBSVM rows are a number and then index:value pairs, with spaces between"
+        _refuse(source, "a list of key:value pairs", advice)
     return "delimited"
+
+
+def _pair_count(row: str) -> int:
+    return sum(bool(_PAIR.fullmatch(word)) for word in re.split(r"[\s,;]+", row, maxsplit=20))
 
 
 def _refuse(source: str, kind: str, advice: str) -> NoReturn:

@@ -112,4 +112,4 @@ def _separator(text: str) -> str:
         return alike / (widths.total() or 1)
 
     best = max(_SEPARATORS, key=share)
-    return " " if share(best) < 0.5 and share(" ") > 0.9 else best
+    return " " if share(best) < 0.5 and share(" ") > 0.8 else best

@@ -251,11 +251,11 @@ def _read_columns(
 def _not_a_feature(table: Table, name: str, alone: bool) -> str | None:
     if holds_dates(table, name):
         return "which holds dates"
+    cells = sample_of(table.columns[name])
+    if not cells and table.text(name).isna().all():
+        return "which is empty"
     if _is_identifier(table, name):
         return "an id"
-    cells = sample_of(table.columns[name])
-    if not cells:
-        return "which is empty"
     if not alone and len(table.lines) > 4 and all(as_text(cell).isdecimal() for cell in cells):
         numbers = plain_numbers(table.columns[name].astype("str"))
         if numbers is not None and (np.diff(numbers) == 1).all():

@@ -157,7 +157,7 @@ class _Sample:
         cells = self._numeric_cells(self._rows[line])
         if any(map(numeral, cells)):
             return False
-        if all(map(is_blank, cells)):  # Dashes may stand for no unit, and NA only for no value.
+        if all(map(is_blank, cells)):  # Dashes may mean "no unit", but NA marks a row of data.
             return bool(cells) and all(map(_NO_UNIT.fullmatch, map(as_text, self._rows[line])))
         # A row of data with a bad number still has a label that other rows have.
         return not any(cell and cell in column for cell, column in self._text_cells(line))
@@ -168,7 +168,7 @@ class _Sample:
         column = self._columns[index] if index < len(self._columns) else ()
         if column.count(first) > 1 or numeral(first):
             return False
-        if _MEAN.fullmatch(as_text(first)):  # which in a full row may be a category
+        if _MEAN.fullmatch(as_text(first)):  # In a full row, the word may be a category.
             return index in self.numeric or _filled(row) < self._width
         return bool(_TOTAL.fullmatch(as_text(first))) or (_filled(row) == 1 and self._width > 2)
 

@@ -121,7 +121,7 @@ def _read_array(path: PathLike, options: dict[str, Any]) -> tuple[Any, Table | N
         return parse_market(source, read_text(path)[0]), None
     table = read_table(path, **options)
     if options.get("header") is None and any(map(_IMAGINARY.fullmatch, table.columns)):
-        options = {**options, "header": False}  # they are complex numbers, not names
+        options = {**options, "header": False}  # They are complex numbers, not names.
         table = read_table(path, **options)
     if table.has_header:
         table.notes.append(f"Took {quoted(table.columns, 3)} as a header")

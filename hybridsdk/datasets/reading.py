@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hybridsdk.arrays import Indices
 from hybridsdk.datasets.cells import PathLike, decode, read_bytes
@@ -152,6 +154,8 @@ def _columns(source: str, grid: Grid, header: int | None, lines: Indices) -> dic
     titles = [] if header is None else [as_text(cell) for cell in grid.row(header)]
     widths = grid.widths[grid.lines.searchsorted(lines)]
     found = [grid.column(index, lines) for index in range(max(len(titles), widths.max()))]
+    if titles and _has_row_names(grid, len(titles), found):
+        titles.insert(0, "")
     if grid.separator is not None:
         usual = len(titles) or int(np.bincount(widths).argmax())
         # A row may end early or in empty cells. Any other misfit has shifted its values.
@@ -174,3 +178,13 @@ def _columns(source: str, grid: Grid, header: int | None, lines: Indices) -> dic
             raise ValueError(f"{source}, line {header}: two columns are called {name!r}")
         columns[name] = found[index]
     return columns
+
+
+def _has_row_names(grid: Grid, titles: int, columns: list["pd.Series[Any]"]) -> bool:
+    """Whether each row starts with a name that the header has no cell for, as R writes tables."""
+    if grid.separator not in (" ", "\t") or len(columns) != titles + 1:
+        return False
+    names, last = columns[0], columns[-1]
+    return bool(
+        (last != "").all() and names.is_unique and names.str.fullmatch(r"\d+|[A-Za-z].*").all()
+    )

@@ -9,7 +9,7 @@ from hybridsdk.arrays import Floats
 
 _FAR = 2.0  # An outlier lies beyond the other values by this many times their range.
 _TAIL = 20  # At most one value in this many, at each end, can be an outlier.
-_FEWEST_ROWS = 10  # that can show a value to be an outlier
+_FEWEST_ROWS = 10  # Fewer rows cannot show a value to be an outlier.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,18 @@ class Ranges:
 
     @classmethod
     def of(cls, X: Floats) -> "Ranges":
-        """The ranges of the columns of `X`."""
+        """Find the ranges of some rows.
+
+        Parameters
+        ----------
+        X : ndarray of shape (rows, features)
+            The training rows.
+
+        Returns
+        -------
+        Ranges
+            Those of each column.
+        """
         return cls(*np.quantile(X, [0, 0.05, 0.5, 0.95, 1], axis=0, method="nearest"))
 
     def far(self, X: Floats) -> NDArray[np.bool_]:

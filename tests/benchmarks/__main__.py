@@ -28,6 +28,7 @@ SECTIONS = (
     "search",
     "hhl",
     "training",
+    "tables",
     "startup",
     "scale",
 )

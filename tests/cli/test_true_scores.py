@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from hybridsdk import HybridSVC, HybridSVR, load
-from hybridsdk.datasets import as_dataset, read_table
+from hybridsdk.datasets import ColumnEncoder, as_dataset, read_table
 
 TRAIN = "train t.csv --method classical --json --seed"
 
@@ -84,7 +84,7 @@ def test_the_baseline_is_not_weakened_by_tiny_classes(cli):
         svc = make_pipeline(StandardScaler(), SVC()).fit(data.X.iloc[train], y[train])
         plain.append(svc.score(data.X.iloc[test], y[test]))
         ours.append(cli(TRAIN, seed, "--kernel", "rbf", "--no-tune")["baseline_accuracy"])
-    assert np.mean(ours) >= np.mean(plain) - 0.01
+    assert np.mean(ours) >= np.mean(plain)
 
 
 def test_the_baseline_finds_a_rare_class_for_the_scores_that_need_it(cli):
@@ -97,8 +97,15 @@ def test_the_baseline_finds_a_rare_class_for_the_scores_that_need_it(cli):
 
 def test_the_public_ecoli_baseline(cli, public_data):
     line = "train --kernel rbf --no-tune --method classical --json --seed"
-    runs = [cli(line, seed, public_data / "tables/ecoli.data") for seed in range(4)]
-    assert np.mean([run["baseline_accuracy"] for run in runs]) > 0.83
+    path = public_data / "tables/ecoli.data"
+    data, ours, plain = as_dataset(read_table(path)), [], []
+    X = ColumnEncoder().fit_transform(data.X)
+    for seed in range(4):
+        train, test = data.split(0.25, seed)
+        svc = make_pipeline(StandardScaler(), SVC()).fit(X[train], data.y[train])
+        plain.append(svc.score(X[test], data.y[test]))
+        ours.append(cli(line, seed, path)["baseline_accuracy"])
+    assert np.mean(ours) >= np.mean(plain) > 0.85
 
 
 def test_what_was_learned_classically_is_said_and_given_to_a_baseline(cli):
@@ -108,7 +115,7 @@ def test_what_was_learned_classically_is_said_and_given_to_a_baseline(cli):
     assert summary["model"]["classical_parameters"] > 0
     assert summary["baseline_accuracy"] + 0.1 < summary["projected_baseline_accuracy"]
     printed = cli(TRAIN.replace(" --json", ""), 0).stdout
-    for words in ("The kernel is", "for accuracy", "weights classically", "RBF, same weights"):
+    for words in ("The kernel is", "for accuracy", "weights classically", "RBF, same features"):
         assert words in printed
 
 
@@ -129,6 +136,7 @@ def people(cli):
             "weight": rng.normal(75, 12, rows),
             "income": rng.lognormal(10, 0.7, rows),
             "change": rng.normal(0, 3, rows),
+            "dose": np.where(rng.random(rows) < 0.02, 9999, rng.normal(20, 3, rows)),
             "age": rng.integers(0, 90, rows),
             "claims": rng.exponential(100, rows) * (rng.random(rows) < 0.4),
         }

@@ -36,7 +36,9 @@ def adhoc():
 def test_data_made_for_the_kernel_is_better_but_no_advantage(adhoc):
     assert adhoc.verdict.outcome == "better"
     assert adhoc.index[0] == adhoc.verdict.best_hybrid == "zz + anneal"
-    assert "no evidence of quantum advantage" in repr(adhoc)
+    assert "no evidence of quantum advantage" in " ".join(repr(adhoc).split())
+    assert "<th>zz + anneal</th>" in adhoc._repr_html_()
+    assert "<p>Verdict: better" in adhoc._repr_html_()
 
 
 def test_the_svm_baselines_get_at_least_as_many_trials(adhoc):
@@ -135,8 +137,8 @@ def test_reduced_baselines_see_what_the_quantum_kernel_sees(monkeypatch):
     monkeypatch.setattr(HybridSVC, "fit", watched)
     Witness.seen = []
     quick(*needle(90), tune=PROJECTING, baselines=[Witness()])
-    assert [X.shape[1] for X in Witness.seen] == [12, 2] * 3
-    np.testing.assert_allclose(Witness.seen[1::2], projected)
+    assert [X.shape[1] for X in Witness.seen] == [12, 12, 12, 2, 2, 2]
+    np.testing.assert_allclose(Witness.seen[3:], projected)
 
 
 def test_a_projections_gain_is_not_credited_to_the_circuit():
@@ -147,6 +149,21 @@ def test_a_projections_gain_is_not_credited_to_the_circuit():
     assert table.verdict.outcome != "better"
     assert table.features["RBF SVM, reduced"] == table.features["zz + classical"]
     assert "trained up to 24 weights classically" in " ".join(table.notes)
+
+
+def test_each_method_that_reduces_in_its_own_way_gets_its_own_baselines(monkeypatch):
+    fit = HybridSVC.fit
+
+    def wider_for_hhl(model, X, y):
+        if model.method == "hhl":
+            model.set_params(tune__max_qubits=3)
+        return fit(model, X, y)
+
+    monkeypatch.setattr(HybridSVC, "fit", wider_for_hhl)
+    table = quick(*needle(40), tune=PROJECTING, methods=["classical", "hhl"], folds=2)
+    assert table.features["zz + classical"] != table.features["zz + hhl"]
+    for name in ("zz + classical", "zz + hhl"):
+        assert table.features[f"RBF SVM, reduced as {name}"] == table.features[name]
 
 
 def test_shuffled_labels_stay_at_chance_with_all_that_is_trained():
@@ -171,6 +188,7 @@ def test_random_walks_in_date_order_predict_nothing():
     assert "date order" in forwards.notes[0]
     assert quick(X, y, shuffle=True).score.max() > 0.7
     assert quick(X.to_numpy(), y, times=X.index).fold_scores == forwards.fold_scores
+    assert quick(X.reset_index(), y).fold_scores == forwards.fold_scores
     written = X.reset_index().astype({"index": str}).rename(columns=str)
     assert quick(written, y, encoder=datasets.ColumnEncoder()).score.max() < 0
 
@@ -189,7 +207,7 @@ def test_sparse_rows_give_the_same_table():
 
 def test_regression_and_a_relative_margin():
     X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
-    table = quick(X, 1000 * np.sin(2 * X[:, 0]), scoring="neg_mean_absolute_error")
+    table = quick(X, (1000 * np.sin(2 * X[:, 0])).round(), scoring="neg_mean_absolute_error")
     assert table.index[-1] == "constant guess"
     assert table.score["zz + classical"] > table.score.iloc[-1] / 3
     assert table.verdict.margin == pytest.approx(-0.02 * table.score[table.verdict.best_classical])

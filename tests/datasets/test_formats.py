@@ -56,10 +56,19 @@ def test_the_same_data_reads_alike_from_every_format(seed):
         assert (data.y.tolist(), data.regression) == (y.tolist(), False), path.name
 
 
-def test_libsvm_rows_are_not_taken_for_a_table_of_text():
-    data = read("".join(f"{'+1' if i % 2 else '-1'} 1:{i / 4} 2:{i % 3}\n" for i in range(24)))
-    assert (set(data.y), list(data.X)) == ({-1, 1}, ["feature 1", "feature 2"])
-    assert data.X.iloc[5].tolist() == [1.25, 2]
+@pytest.mark.parametrize(
+    ("name", "classes"),
+    [("dense.libsvm", {-1, 1}), ("sparse.libsvm", {-1, 1}), ("small.arff", {"no", "yes"})],
+)
+def test_a_small_file_of_each_kind(name, classes):
+    rows = [(1 + 4 * (i % 2) + i / 10, i % 3, i % 2) for i in range(24)]
+    lines = {
+        "dense.libsvm": [f"{2 * y - 1:+} 1:{a} 2:{b}" for a, b, y in rows],
+        "sparse.libsvm": [f"{2 * y - 1:+} 1:{a} 2:{b}".removesuffix(" 2:0") for a, b, y in rows],
+        "small.arff": [ARFF, *(f"{a},{b},{'yes' if y else 'no'}" for a, b, y in rows)],
+    }
+    data = read("\n".join(lines[name]), name)
+    assert (data.X.to_numpy().tolist(), set(data.y)) == ([[a, b] for a, b, _ in rows], classes)
 
 
 def test_libsvm_keeps_rows_of_zeros_and_needs_no_room_for_unused_indices():
@@ -183,6 +192,10 @@ WRITERS = {
     "NumPy": write_npy,
     "MATLAB": lambda frame, path: savemat(path, {"t": frame.to_numpy()}),
     "Matrix Market": lambda _, path: path.write_text("%%MatrixMarket matrix array real general\n"),
+    "pairs": lambda _, path: path.write_text("1:0.5 2:3\n1:1.5 2:4\n"),
+    "value pairs": lambda _, path: path.write_text("1,1:0.5,2:3\n0,1:1.5,2:4\n"),
+    "key:value": lambda _, path: path.write_text("1 age:41 kg:70.5\n0 age:35 kg:81\n"),
+    "Orange": lambda _, path: path.write_text("a\ty\nc\td\n\tclass\n1.5\tyes\n2.5\tno\n"),
     "Vowpal": lambda _, path: path.write_text("1 | a:1 b:2\n0 | a:2 b:1\n"),
 }
 
@@ -197,6 +210,11 @@ def test_a_format_that_is_not_read_is_named_whatever_the_file_is_called(kind):
 @pytest.mark.parametrize("header", ["PAR1,y", "[kg],y", "<10 mm>,y", "{x},y", "BZh,y"])
 def test_a_header_that_only_resembles_a_format(header):
     assert read(f"{header}\n1.5,a\n2.5,b\n").X.shape == (2, 1)
+
+
+def test_times_of_day_and_ratios_are_not_pairs():
+    assert read("10:30,11:45,1.5,a\n09:15,12:00,2.5,b\n").y.tolist() == ["a", "b"]
+    assert read("mix,gear,y\n1:2,3:1,a\n1:3,4:1,b\n").X["mix"].tolist() == ["1:2", "1:3"]
 
 
 def test_formulas_with_no_stored_value_are_named():

@@ -72,6 +72,7 @@ SAME = {
     "letter case": CLEAN.replace("cat", "Cat.", 1),
     "id": joined([["Sample ID", *HEADER], *([str(7 * i), *row] for i, row in enumerate(ROWS))]),
     "index": joined([["", *HEADER], *([str(i), *row] for i, row in enumerate(ROWS))]),
+    "R's row names": joined([HEADER, *([f'"{i}"', *r] for i, r in enumerate(ROWS, 3))], " "),
     "shuffled index": joined([["", *HEADER], *([str(i * 5 % 7), *r] for i, r in enumerate(ROWS))]),
     "dates": joined([["at", *HEADER], *([f"2024-05-0{i}", *r] for i, r in enumerate(ROWS, 1))]),
     "unlabelled row": CLEAN + "1.5,2.5,red,\n",
