@@ -9,6 +9,7 @@ from qiskit.circuit import CircuitInstruction
 
 from hybridsdk.plugin import Angle, AngleTable, Complexes, normal_form
 
+NO_ANGLE: Angle = (0, 0.0)
 _IDENTITY = np.eye(2, dtype=complex)
 _GENERATORS = {
     "rx": -1j * np.array([[0, 1], [1, 0]]),
@@ -44,6 +45,22 @@ class Dense(NamedTuple):
 
 
 Gate = Turn | Cnot | Dense
+
+
+def append_turn(turns: list[Turn], turn: Turn) -> None:
+    """Add to one qubit's run of gates. A fixed gate is multiplied into its neighbour."""
+    qubits, even, odd, (row, factor), _ = turn
+    if row == 0:
+        matrix = np.cos(factor / 2) * even + np.sin(factor / 2) * odd
+        last = turns.pop() if turns else fixed_turn(qubits[0], _IDENTITY)
+        turns.append(Turn(qubits, matrix @ last.even, matrix @ last.odd, last.angle))
+    else:
+        fixed = turns.pop().even if turns and turns[-1].angle == NO_ANGLE else _IDENTITY
+        turns.append(Turn(qubits, even @ fixed, odd @ fixed, turn.angle))
+
+
+def fixed_turn(qubit: int, matrix: Complexes) -> Turn:
+    return Turn((qubit,), matrix, np.zeros_like(matrix), NO_ANGLE)
 
 
 class Unrolled:
@@ -116,7 +133,7 @@ class Unrolled:
             self._add_phase(qubit, (0, high - low))
             self.phase.append((0, low))
         else:
-            self.gates.append(Turn((qubit,), matrix, 0 * _IDENTITY, (0, 0.0)))
+            self.gates.append(fixed_turn(qubit, matrix))
 
     def _add_cz(self, first: int, second: int) -> None:
         """As phases on parities. Its usual definition has Hadamards, which would end the run."""

@@ -162,10 +162,13 @@ def _by_turns(
     matrices = program.matrices
     for term in range(start, stop):
         qubit, at, half = program.terms[term, 0], program.terms[term, 3], turns[term] / 2
-        along, across = torques[qubit, 0], torques[qubit, 1]
-        out[term] = (matrices[at + 4] * along + matrices[at + 6] * across).real / 2
+        a, b, c, d = matrices[at], matrices[at + 1], matrices[at + 2], matrices[at + 3]
+        e, f, g, h = matrices[at + 4], matrices[at + 5], matrices[at + 6], matrices[at + 7]
+        # The gate's generator is its even part's inverse times its odd part.
+        upper, lower = a.conjugate() * e + c.conjugate() * g, b.conjugate() * e + d.conjugate() * g
+        out[term] = (upper * torques[qubit, 0] + lower * torques[qubit, 1]).real / 2
         cos, sin = (math.cos(half), math.sin(half)) if half else (1.0, 0.0)
-        a, b, c, d = passes.gate(matrices, at, cos, sin)
+        a, b, c, d = cos * a + sin * e, cos * b + sin * f, cos * c + sin * g, cos * d + sin * h
         _carry(torques, qubit, a, b, c, d)
 
 

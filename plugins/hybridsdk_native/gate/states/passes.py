@@ -73,24 +73,16 @@ def fuse(
     for term in range(start, stop):
         q, at, half = terms[term, 0], terms[term, 3], turns[term] / 2
         cos, sin = (math.cos(half), math.sin(half)) if half else (1.0, 0.0)
-        a, b, c, d = gate(matrices, at, cos, sin)
+        a = cos * matrices[at] + sin * matrices[at + 4]
+        b = cos * matrices[at + 1] + sin * matrices[at + 5]
+        c = cos * matrices[at + 2] + sin * matrices[at + 6]
+        d = cos * matrices[at + 3] + sin * matrices[at + 7]
         for column in range(2):
             top, bottom = gates[q, column], gates[q, column + 2]
             gates[q, column], gates[q, column + 2] = a * top + b * bottom, c * top + d * bottom
         count += not touched[q]
         touched[q] = True
     return count
-
-
-@jit
-def gate(matrices: Complexes, at: int, cos: float, sin: float) -> tuple[complex, ...]:
-    """The four entries of a layer's gate, from the cosine and sine of half its angle."""
-    return (
-        cos * matrices[at] + sin * matrices[at + 4],
-        cos * matrices[at + 1] + sin * matrices[at + 5],
-        cos * matrices[at + 2] + sin * matrices[at + 6],
-        cos * matrices[at + 3] + sin * matrices[at + 7],
-    )
 
 
 @jit

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridsdk.plugin import Angle, Complexes, Floats, Indices
-from hybridsdk_native.gate.gates import Cnot, Dense, Gate, Turn, Unrolled
+from hybridsdk_native.gate.gates import Cnot, Dense, Gate, Turn, Unrolled, append_turn
 
 LAYER, DIAGONAL, PERMUTATION, DENSE = range(4)
 _STAGES = {Turn: 0, Cnot: 1, Dense: 2}
@@ -93,10 +93,14 @@ class _Builder:
 
     def add_layer(self, gates: list[Gate]) -> None:
         start = len(self._terms)
+        runs: dict[int, list[Turn]] = defaultdict(list)
         for gate in gates:
             assert isinstance(gate, Turn)
-            self._add_term(gate.qubits[0], gate.qubits[0], gate.angle)
-            self._matrices += [*gate.even.ravel(), *gate.odd.ravel()]
+            append_turn(runs[gate.qubits[0]], gate)
+        for qubit, turns in runs.items():
+            for turn in turns:
+                self._add_term(qubit, qubit, turn.angle)
+                self._matrices += [*turn.even.ravel(), *turn.odd.ravel()]
         self._passes.append((LAYER, start, len(self._terms)))
 
     def add_run(self, gates: list[Gate]) -> None:

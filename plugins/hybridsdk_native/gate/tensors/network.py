@@ -14,10 +14,17 @@ from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from hybridsdk.plugin import Angle, Complexes
-from hybridsdk_native.gate.gates import Cnot, Dense, Turn, Unrolled
+from hybridsdk_native.gate.gates import (
+    NO_ANGLE,
+    Cnot,
+    Dense,
+    Turn,
+    Unrolled,
+    append_turn,
+    fixed_turn,
+)
 from hybridsdk_native.gate.tensors.phases import Operation, Phase, with_phases
 
-NO_ANGLE: Angle = (0, 0.0)
 _HADAMARD = np.array([[1, 1], [1, -1]], dtype=complex) / np.sqrt(2)
 _IDENTITY = np.eye(2, dtype=complex)
 _CZ = np.array([1, 1, 1, -1], dtype=complex)
@@ -64,7 +71,7 @@ class Network:
         self._makers: dict[int, Factor] = {}
         self._diagonals: dict[tuple[int, ...], Factor] = {}
         self._current: dict[int, int] = {}
-        self._waiting: list[list[Leaf]] = [[] for _ in range(qubits)]
+        self._waiting: list[list[Turn]] = [[] for _ in range(qubits)]
         for operation in operations:
             self._add(operation)
         self.final = [self._variable(qubit) for qubit in range(qubits)]
@@ -117,32 +124,22 @@ class Network:
 
     def _add(self, operation: Operation) -> None:
         match operation:
-            case Turn((qubit,), even, odd, angle):
-                self._add_turn(qubit, even, odd, angle)
+            case Turn((qubit,)):
+                append_turn(self._waiting[qubit], operation)
             case Phase(qubits, angle) if len(qubits) == 1:
-                self._add_turn(min(qubits), _IDENTITY, np.diag(_parity_signs(1)), angle)
+                turn = Turn((min(qubits),), _IDENTITY, np.diag(_parity_signs(1)), angle)
+                append_turn(self._waiting[min(qubits)], turn)
             case Phase(qubits, angle):
                 signs = _parity_signs(len(qubits))
                 self._add_diagonal(qubits, np.ones(len(signs), complex), signs, angle)
             case Cnot((_, target)):
-                self._add_turn(target, _HADAMARD, 0 * _HADAMARD, NO_ANGLE)
+                append_turn(self._waiting[target], fixed_turn(target, _HADAMARD))
                 self._add_diagonal(operation.qubits, _CZ, 0 * _CZ, NO_ANGLE)
-                self._add_turn(target, _HADAMARD, 0 * _HADAMARD, NO_ANGLE)
+                append_turn(self._waiting[target], fixed_turn(target, _HADAMARD))
             case Dense(qubits, matrix):
                 taken = tuple(map(self._variable, qubits))
                 made = tuple(map(self._new_variable, qubits))
                 self._add_maker(taken, made, [Leaf.fixed(taken + made, matrix)])
-
-    def _add_turn(self, qubit: int, even: Complexes, odd: Complexes, angle: Angle) -> None:
-        """Hold a one-qubit gate back. A fixed one is multiplied into its neighbour."""
-        waiting = self._waiting[qubit]
-        if angle[0] == 0:
-            matrix = np.cos(angle[1] / 2) * even + np.sin(angle[1] / 2) * odd
-            last = waiting.pop() if waiting else Leaf.fixed((), _IDENTITY)
-            waiting.append(Leaf((), matrix @ last.even, matrix @ last.odd, last.angle))
-        else:
-            fixed = waiting.pop().even if waiting and waiting[-1].angle == NO_ANGLE else _IDENTITY
-            waiting.append(Leaf((), even @ fixed, odd @ fixed, angle))
 
     def _add_diagonal(
         self, qubits: Iterable[int], even: Complexes, odd: Complexes, angle: Angle
@@ -155,13 +152,13 @@ class Network:
         self._diagonals[variables].leaves.append(Leaf(variables, even, odd, angle))
 
     def _variable(self, qubit: int) -> int:
-        """The qubit's variable, once the gates held back for it are added."""
+        """The qubit's variable, once the one-qubit gates that wait for it are added."""
         waiting, leaves = self._waiting[qubit], []
         now: tuple[int, ...] = (self._current[qubit],) if qubit in self._current else ()
         taken = now
         if not now and not waiting:
-            waiting.append(Leaf.fixed((), _IDENTITY))
-        for _, even, odd, angle in waiting:
+            waiting.append(fixed_turn(qubit, _IDENTITY))
+        for _, even, odd, angle, _ in waiting:
             if not now:  # the qubit is still in 0, which picks the first column
                 now = (self._new_variable(qubit),)
                 leaves.append(Leaf(now, even[:, 0], odd[:, 0], angle))
