@@ -1,4 +1,4 @@
-"""Vectors of 16 or 32 floats, or of 64 integers, for compiled code.
+"""Vectors of 16 floats, or of 64 integers, for compiled code.
 
 LLVM maps them onto the processor's own registers, whatever their width. Its loop vectoriser cannot
 find the first flip to accept, and on rows this short it spends longer on overlap checks than on
@@ -19,7 +19,6 @@ from numpy.typing import NDArray
 from hybridsdk.plugin import jit
 
 LANES = 16
-WIDE_LANES = 32
 INTEGER_LANES = 64
 _MASK = ir.VectorType(ir.IntType(1), LANES)
 
@@ -29,9 +28,9 @@ lower_builtin: Callable[..., Callable[[Any], Any]] = extending.lower_builtin
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any, float_lanes: int = LANES) -> None:
+    def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        self.lanes = INTEGER_LANES if isinstance(dtype, types.Integer) else float_lanes
+        self.lanes = INTEGER_LANES if isinstance(dtype, types.Integer) else LANES
         super().__init__(f"Vector({dtype}, {self.lanes})")
 
 
@@ -79,24 +78,16 @@ def _address(context: Any, builder: Any, array: Any, vector: Vector, values: Any
     return builder.bitcast(builder.gep(data, [values[1]]), pointer)
 
 
-def _loading(array: Any, vector: Vector) -> Any:
+@intrinsic
+def load(_: Any, array: Any, start: Any) -> Any:
+    """The vector at `array.flat[start]` of a contiguous array. Bounds are not checked."""
+    vector = Vector(array.dtype)
+
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         address = _address(context, builder, array, vector, values)
         return builder.load(address, align=1, typ=context.get_value_type(vector))
 
     return vector(array, types.intp), generate
-
-
-@intrinsic
-def load(_: Any, array: Any, start: Any) -> Any:
-    """The vector at `array.flat[start]` of a contiguous array. Bounds are not checked."""
-    return _loading(array, Vector(array.dtype))
-
-
-@intrinsic
-def load_wide(_: Any, array: Any, start: Any) -> Any:
-    """As `load`, for `WIDE_LANES` floats."""
-    return _loading(array, Vector(array.dtype, WIDE_LANES))
 
 
 @intrinsic
@@ -106,13 +97,13 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
         builder.store(values[2], _address(context, builder, array, vector, values), align=1)
 
-    return types.none(array, types.intp, Vector(array.dtype, vector.lanes)), generate
+    return types.none(array, types.intp, Vector(array.dtype)), generate
 
 
 @intrinsic
-def spread_wide(_: Any, number: Any) -> Any:
-    """A float in each of `WIDE_LANES` lanes."""
-    vector = Vector(types.float64, WIDE_LANES)
+def spread(_: Any, number: Any) -> Any:
+    """A float in each of `LANES` lanes."""
+    vector = Vector(types.float64)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return _spread(context, builder, values[0], types.float64, vector)

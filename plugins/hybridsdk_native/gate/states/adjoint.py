@@ -13,8 +13,7 @@ from hybridsdk.plugin import Complexes, Floats, jit
 from hybridsdk_native.gate.states import passes
 from hybridsdk_native.gate.states.passes import get, put
 from hybridsdk_native.gate.states.program import DIAGONAL, LAYER, PERMUTATION, Program
-from hybridsdk_native.vectors import WIDE_LANES as LANES
-from hybridsdk_native.vectors import load_wide, spread_wide, total
+from hybridsdk_native.vectors import LANES, load, spread, total
 
 
 @jit
@@ -114,14 +113,14 @@ def _torque(
             along += (a * c.conjugate()).imag - (b * d.conjugate()).imag
             across += a * d.conjugate() - b.conjugate() * c
     else:
-        z = x = y = spread_wide(0.0)
+        z = x = y = spread(0.0)
         for pair in range(0, length // 2, LANES):
             low = 2 * pair - (pair & stride - 1)
             high = low + stride
-            ar, ai = load_wide(state, low), load_wide(state, size + low)
-            br, bi = load_wide(state, high), load_wide(state, size + high)
-            cr, ci = load_wide(costate, low), load_wide(costate, size + low)
-            dr, di = load_wide(costate, high), load_wide(costate, size + high)
+            ar, ai = load(state, low), load(state, size + low)
+            br, bi = load(state, high), load(state, size + high)
+            cr, ci = load(costate, low), load(costate, size + low)
+            dr, di = load(costate, high), load(costate, size + high)
             z = z + ai * cr - ar * ci - bi * dr + br * di
             x = x + ar * dr + ai * di - br * cr - bi * ci
             y = y + ai * dr - ar * di - br * ci + bi * cr

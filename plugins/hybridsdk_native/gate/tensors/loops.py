@@ -5,8 +5,7 @@ from numpy import uintp
 from numpy.typing import NDArray
 
 from hybridsdk.plugin import Floats, Indices, jit
-from hybridsdk_native.vectors import WIDE_LANES as LANES
-from hybridsdk_native.vectors import load_wide, spread_wide, store, total
+from hybridsdk_native.vectors import LANES, load, spread, store, total
 
 SCALAR_LEFT, SCALAR_OUT, ADDS, CONJUGATES = 1, 2, 4, 8
 
@@ -37,18 +36,18 @@ def repeat(
             out, left, right, at = steps[step, 0], steps[step, 1], steps[step, 2], steps[step, 3]
             terms, flags = steps[step, 5], steps[step, 6]
             for _ in range(steps[step, 4]):
-                real = imag = spread_wide(0.0)
+                real = imag = spread(0.0)
                 for _ in range(terms):
                     a, b = left + offsets[uintp(at)], right + offsets[uintp(at + 1)]
                     at += 2
                     if flags & SCALAR_LEFT:
                         a_real, a_imag = (
-                            spread_wide(memory[uintp(a)]),
-                            spread_wide(memory[uintp(a + 1)]),
+                            spread(memory[uintp(a)]),
+                            spread(memory[uintp(a + 1)]),
                         )
                     else:
-                        a_real, a_imag = load_wide(memory, a), load_wide(memory, a + LANES)
-                    b_real, b_imag = load_wide(memory, b), load_wide(memory, b + LANES)
+                        a_real, a_imag = load(memory, a), load(memory, a + LANES)
+                    b_real, b_imag = load(memory, b), load(memory, b + LANES)
                     real = real + a_real * b_real - a_imag * b_imag
                     imag = imag + a_real * b_imag + a_imag * b_real
                 if flags & CONJUGATES:
@@ -61,8 +60,8 @@ def repeat(
                     out += 2
                 else:
                     if flags & ADDS:
-                        real = real + load_wide(memory, out)
-                        imag = imag + load_wide(memory, out + LANES)
+                        real = real + load(memory, out)
+                        imag = imag + load(memory, out + LANES)
                     store(memory, out, real)
                     store(memory, out + LANES, imag)
                     out += 2 * LANES

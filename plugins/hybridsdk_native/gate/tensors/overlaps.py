@@ -23,7 +23,7 @@ from hybridsdk_native.gate.tensors.ordering import Order, best_order
 from hybridsdk_native.gate.tensors.phases import with_phases, without_fixed_ending
 from hybridsdk_native.gate.tensors.rows import RowTensors, Turns, by_row, by_vector
 from hybridsdk_native.gate.tensors.tape import Tape
-from hybridsdk_native.vectors import WIDE_LANES as LANES
+from hybridsdk_native.vectors import LANES
 
 _PAIR_SECONDS = 3e-9  # for storing an entry
 

@@ -8,7 +8,7 @@ import numpy as np
 from hybridsdk.plugin import AngleTable, Complexes, Floats, spans, thread_count, thread_map
 from hybridsdk_native.gate.tensors.graph import Graph, Node, differentiate
 from hybridsdk_native.gate.tensors.tape import Tape
-from hybridsdk_native.vectors import WIDE_LANES as LANES
+from hybridsdk_native.vectors import LANES
 
 TILE_BYTES = 2**27
 """About the most that the tensors of the rows in hand may take."""

@@ -8,7 +8,7 @@ import numpy as np
 from hybridsdk.plugin import Floats, Indices
 from hybridsdk_native.gate.tensors import loops
 from hybridsdk_native.gate.tensors.graph import Node, Pattern, Step
-from hybridsdk_native.vectors import WIDE_LANES as LANES
+from hybridsdk_native.vectors import LANES
 
 _LINE = 8  # doubles in a cache line
 _NOTHING = np.empty(0)
