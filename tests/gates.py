@@ -32,6 +32,11 @@ def _custom(name, angle, build="to_gate"):
     return getattr(circuit.assign_parameters([angle]), build)()
 
 
+def _named(name, gate):
+    gate.name = name
+    return gate
+
+
 class _Matrix(Gate):
     """A gate that is known by its matrix alone."""
 
@@ -112,6 +117,8 @@ def makers():
         lambda r, a: _custom("rzz", a()),
         lambda r, a: _custom("unitary", a(), "to_instruction"),
         lambda r, a: _custom("amplitudes", a()).control(annotated=False),
+        lambda r, a: _named("cx", lib.UnitaryGate(unitary(r, 4))),
+        lambda r, a: _named("rx", lib.RYGate(a())),
         lambda r, a: _Matrix(unitary(r, 4)),
         lambda r, a: AnnotatedOperation(
             _custom("swap", a()), [InverseModifier(), ControlModifier(2, ctrl_state=1)]

@@ -5,12 +5,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 from qiskit import QuantumCircuit, qasm3, transpile
-from qiskit.circuit import ParameterVector
-from qiskit.circuit.library import RYGate, RZGate, ZZFeatureMap, real_amplitudes, zz_feature_map
+from qiskit.circuit import Parameter, ParameterVector
+from qiskit.circuit.library import (
+    PauliEvolutionGate,
+    RYGate,
+    RZGate,
+    ZZFeatureMap,
+    real_amplitudes,
+    zz_feature_map,
+)
 from qiskit.providers.fake_provider import GenericBackendV2
-from qiskit.quantum_info import Operator, Statevector
+from qiskit.quantum_info import Operator, Pauli, Statevector
 
-from hybridsdk import KernelJob, QuantumKernel, Scheduler
+from hybridsdk import CircuitMap, KernelJob, QuantumKernel, Scheduler
 from hybridsdk.datasets import read_feature_map
 from tests.circuits import qiskit_kernel
 
@@ -52,6 +59,26 @@ def test_qiskits_exports_with_functions_and_many_arguments():
         X = np.random.default_rng(0).uniform(-2, 2, (3, circuit.num_parameters))
         feature_map = read_feature_map(written(qasm3.dumps(circuit)))
         assert QuantumKernel(feature_map)(X) == pytest.approx(qiskit_kernel(circuit, X))
+
+
+@pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
+@pytest.mark.parametrize("names", [("a[0]", "a[1]"), ("t", "x"), ("p0", "p1")])
+def test_a_gate_that_qiskit_exports_wrongly_is_refused_with_a_way_out(names):
+    a, b = map(Parameter, names)
+    X = np.random.default_rng(0).normal(size=(3, 2))
+
+    def circuit_with(time):
+        circuit = QuantumCircuit(2)
+        circuit.ry(a, 0)
+        circuit.cry(2 * b, 0, 1, ctrl_state=0)
+        circuit.append(PauliEvolutionGate(Pauli("XY"), time), [0, 1])
+        return circuit
+
+    with pytest.raises(ValueError, match=r"'PauliEvolution' is called with other .* CircuitMap"):
+        read_feature_map(written(qasm3.dumps(circuit_with(2 * a))))
+    for time, exported in ((b, circuit_with(b)), (2 * a, CircuitMap(circuit_with(2 * a)).circuit)):
+        feature_map = read_feature_map(written(qasm3.dumps(exported)))
+        assert QuantumKernel(feature_map)(X) == pytest.approx(qiskit_kernel(circuit_with(time), X))
 
 
 def test_a_gates_arguments_bind_in_the_order_written():

@@ -188,6 +188,20 @@ def test_a_custom_gate_with_a_standard_name_is_its_own_definition(build):
     require_on_every_route(circuit, [[0.5], [1.5]], 0.770151)
 
 
+def test_loops_and_boxes_are_unrolled():
+    circuit = QuantumCircuit(1)
+    with circuit.for_loop(range(5)) as turn, circuit.box():
+        circuit.ry(x * turn / 10, 0)
+    assert kernel_on("native", circuit, [[0.5], [1.5]])[0, 1] == pytest.approx(0.770151, abs=1e-6)
+
+
+def test_an_angle_whose_parameter_cancels():
+    circuit = QuantumCircuit(1)
+    circuit.ry(x - x - 1, 0)
+    circuit.ry(x, 0)
+    assert kernel_on("native", circuit, [[0.5], [1.5]])[0, 1] == pytest.approx(0.770151, abs=1e-6)
+
+
 def test_parameters_that_no_gate_uses_keep_their_columns(tmp_path):
     a, b, c = ParameterVector("v", 3)
     circuit, hollow = QuantumCircuit(1, global_phase=a), Gate("hollow", 1, [c])

@@ -10,20 +10,21 @@ import openqasm3
 from openqasm3 import ast
 from qiskit.circuit import ParameterVector
 
+from hybridsdk.datasets.qasm import exports
 from hybridsdk.datasets.qasm.program import circuit_of
 from hybridsdk.jobs.circuits.normal_form import keeping
 from hybridsdk.jobs.feature_maps import CircuitMap
 
 _MAX_ARRAY = 4096
 _TRAINABLE = re.compile(r"_*(theta|θ)", re.IGNORECASE)
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_AMBIGUOUS = re.compile(r"/-[^\W\d]\w*[*/]")
 
 
 def feature_map_of(text: str, trainable: Collection[str] | None) -> CircuitMap:
     """The map in a program's text."""
+    exports.require_brackets(text)
     program = _parsed(text)
     sizes = _inputs(program)
+    exports.require_own_arguments(program, sizes.keys())
     if trainable is None:
         trainable = [name for name in sizes if _TRAINABLE.match(name)]
         trainable = trainable if len(trainable) < len(sizes) else []
@@ -65,16 +66,12 @@ def _inputs(program: ast.Program) -> dict[str, int | None]:
 
 
 def _parsed(text: str) -> ast.Program:
-    if unclear := _AMBIGUOUS.search(_COMMENT.sub("", text)):
-        raise ValueError(
-            f"{unclear[0]!r} is unclear, since Qiskit exports both a/-(b*c) and (a/-b)*c as "
-            "a/-b*c; add the brackets"
-        )
     try:
         with contextlib.redirect_stderr(io.StringIO()):  # the lexer prints its own complaints
             return openqasm3.parse(text)
     except Exception as error:  # the parser's errors share no base class
-        raise ValueError(_cause(error)) from None
+        advice = f"; {exports.ADVICE}" if exports.GATE_QUBIT in text else ""
+        raise ValueError(_cause(error) + advice) from None
 
 
 def _cause(error: Exception) -> str:

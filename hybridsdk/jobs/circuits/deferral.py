@@ -10,11 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from qiskit import QuantumCircuit
 from qiskit.circuit import (
     Barrier,
-    BoxOp,
     Clbit,
     ControlFlowOp,
     Delay,
-    ForLoopOp,
     Gate,
     IfElseOp,
     Measure,
@@ -67,8 +65,7 @@ class _Deferral:
                 for body, bits in self._branches(operation, numbers, given or {}):
                     yield from self.run(body, on, into, bits)
             elif isinstance(operation, ControlFlowOp):
-                for body in _unrolled(operation):
-                    yield from self.run(body, on, into, given)
+                raise ValueError(f"a {operation.name!r} cannot be run; use if_test or a for_loop")
             elif isinstance(operation, Barrier | Delay):
                 yield Step(operation, [self.wires[qubit] for qubit in on])
             elif given is not None:
@@ -122,14 +119,3 @@ def _under(given: Mapping[int, int] | None, gate: Gate, wires: list[int]) -> Ite
     state = sum(bit << place for place, bit in enumerate(given.values()))
     circuit = assembled([Step(gate, range(len(wires)))], len(wires))
     yield from steps(controlled(circuit, len(given), state), [*given, *wires])
-
-
-def _unrolled(operation: ControlFlowOp) -> Iterator[QuantumCircuit]:
-    if isinstance(operation, BoxOp):
-        yield operation.body
-    elif isinstance(operation, ForLoopOp):
-        values, parameter, body = operation.params
-        for value in values:
-            yield body if parameter is None else body.assign_parameters({parameter: value})
-    else:
-        raise ValueError(f"a {operation.name!r} cannot be run; use if_test or a for_loop")

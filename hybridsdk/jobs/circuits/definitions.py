@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from qiskit import QuantumCircuit, transpile
 from qiskit.circuit import Gate, Instruction, Operation
-from qiskit.circuit.library import HamiltonianGate, Initialize, RVGate
+from qiskit.circuit.library import HamiltonianGate, Initialize, RVGate, UnitaryGate
 
 from hybridsdk.jobs.circuits.expressions import applied, is_symbolic
 from hybridsdk.jobs.circuits.preparation import (
@@ -28,6 +28,8 @@ class Amplitudes(Gate):  # type: ignore[misc]
 def definition_of(operation: Operation) -> QuantumCircuit:
     """A circuit of simpler operations. It depends on an operation's class, never on its name."""
     symbolic = any(map(is_symbolic, getattr(operation, "params", ())))
+    if isinstance(operation, UnitaryGate):  # one that was given another name
+        return matrix_circuit(operation.to_matrix(), operation.label)
     if isinstance(operation, HamiltonianGate):
         return _evolution(*operation.params) if symbolic else matrix_circuit(operation.to_matrix())
     if isinstance(operation, RVGate) and symbolic:
@@ -63,10 +65,10 @@ def alone(operation: Operation) -> QuantumCircuit:
     return circuit
 
 
-def matrix_circuit(matrix: Any) -> QuantumCircuit:
+def matrix_circuit(matrix: Any, label: str | None = None) -> QuantumCircuit:
     """A circuit of one unitary matrix."""
     circuit = QuantumCircuit(len(matrix).bit_length() - 1)
-    circuit.unitary(matrix, circuit.qubits)
+    circuit.unitary(matrix, circuit.qubits, label)
     return circuit
 
 

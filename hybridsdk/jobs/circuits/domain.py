@@ -24,8 +24,9 @@ class Domain:
     def __init__(self, circuit: QuantumCircuit, places: Mapping[Parameter, int]) -> None:
         self._inputs = len(places)
         values = (one for gate in circuit.data for one in gate.params)
-        angles = dict.fromkeys(filter(is_symbolic, values))
-        self._angles = [(str(a), postfix(a, places)) for a in angles if _PARTIAL.search(str(a))]
+        partial = (one for one in values if is_symbolic(one) and _PARTIAL.search(str(one)))
+        angles = ((str(one), postfix(one, places)) for one in partial)
+        self._angles = list({repr(angle): angle for angle in angles}.values())
 
     def require(self, rows: Floats) -> None:
         """Raise a `ValueError` if any angle of any row is not a finite, real number."""

@@ -13,10 +13,12 @@ from qiskit import QiskitError, QuantumCircuit
 from qiskit.circuit import (
     AnnotatedOperation,
     Barrier,
+    BoxOp,
     CircuitInstruction,
     ControlFlowOp,
     ControlModifier,
     Delay,
+    ForLoopOp,
     Gate,
     InverseModifier,
     Measure,
@@ -37,7 +39,7 @@ STANDARD_GATES: dict[str, Any] = {
 }
 MAX_GATES = 2_000_000
 _MAX_POWER_QUBITS = 10
-_KEPT = UnitaryGate, Amplitudes, Measure, Reset, Barrier, Delay, ControlFlowOp
+_KEPT = Amplitudes, Measure, Reset, Barrier, Delay, ControlFlowOp
 
 
 class Step(NamedTuple):
@@ -57,7 +59,7 @@ def normal_form(circuit: QuantumCircuit) -> QuantumCircuit:
     Parameters
     ----------
     circuit : QuantumCircuit
-        Any circuit without control flow.
+        Any circuit whose only control flow is `for_loop` and `box`, which are unrolled.
 
     Returns
     -------
@@ -151,7 +153,7 @@ def steps(
     qubits: Sequence[Any] | None = None,
     clbits: Sequence[int] | None = None,
 ) -> Iterator[Step]:
-    """The normal operations and the control flow of a circuit that stands on these wires."""
+    """The normal operations and the branches of a circuit that stands on these wires."""
     wires = dict(zip(circuit.qubits, qubits or range(circuit.num_qubits), strict=True))
     wires |= dict(zip(circuit.clbits, clbits or range(circuit.num_clbits), strict=True))
     if circuit.global_phase != 0:
@@ -159,7 +161,10 @@ def steps(
     for instruction in circuit.data:
         operation = instruction.operation
         on = [wires[one] for one in instruction.qubits], [wires[one] for one in instruction.clbits]
-        if _is_standard(instruction) or isinstance(operation, _KEPT):
+        if isinstance(operation, BoxOp | ForLoopOp):
+            for body in _unrolled(operation):
+                yield from steps(body, *on)
+        elif _is_standard(instruction) or _is_matrix(instruction) or isinstance(operation, _KEPT):
             yield Step(operation, *on)
         elif isinstance(operation, AnnotatedOperation):
             yield from steps(_modified(operation), *on)
@@ -218,10 +223,23 @@ def _is_standard(instruction: CircuitInstruction) -> bool:
     return bool(instruction.is_standard_gate()) and instruction.name in STANDARD_GATES
 
 
+def _is_matrix(instruction: CircuitInstruction) -> bool:
+    return isinstance(instruction.operation, UnitaryGate) and instruction.name == "unitary"
+
+
 def _is_normal(instruction: CircuitInstruction) -> bool:
     if _is_standard(instruction):
         return bool(instruction.name != "global_phase")
-    return isinstance(instruction.operation, UnitaryGate | Measure | Barrier | Delay)
+    return _is_matrix(instruction) or isinstance(instruction.operation, Measure | Barrier | Delay)
+
+
+def _unrolled(operation: BoxOp | ForLoopOp) -> Iterator[QuantumCircuit]:
+    if isinstance(operation, BoxOp):
+        yield operation.body
+        return
+    values, parameter, body = operation.params
+    for value in values:
+        yield body if parameter is None else body.assign_parameters({parameter: value})
 
 
 def _defined(operation: Operation) -> QuantumCircuit:
