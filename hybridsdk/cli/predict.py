@@ -64,7 +64,7 @@ def predict(
                 plan = model.plan_prediction(X)
             else:
                 with metering() as meter:
-                    predictions, probabilities = _answers(model, X)
+                    added, answers = _answers(model, X)
     if dry_run:
         output.print_plan(plan, as_json)
         return
@@ -72,13 +72,11 @@ def predict(
     trained = model.provenance_["kernel_backends"]
     if meter.usage.backends and set(meter.usage.backends) != set(trained):
         output.remark([f"Predicted on {meter.usage.backend}; trained on {', '.join(trained)}"])
-    added = {"prediction": predictions, **{f"p({k})": v for k, v in probabilities.items()}}
     if wild:
-        added["out of range"] = [", ".join(wild.get(row, ())) for row in range(len(predictions))]
+        added["out of range"] = [", ".join(wild.get(row, ())) for row in range(len(X))]
     if path is not None or not as_json:
         _write_csv(table, added, path)
     if as_json:
-        answers = {"predictions": predictions, "probabilities": probabilities or None}
         flagged = [{"line": table.lines[row], "columns": names} for row, names in wild.items()]
         places = {"lines": table.lines, "out_of_range": flagged}
         output.print_json({**answers, **places, **output.usage_data(meter.usage)})
@@ -157,12 +155,28 @@ def _from_indices(table: "Table", indices: Sequence[int], names: list[str]) -> "
     return Table(table.source, columns, table.lines.tolist(), notes=notes)
 
 
-def _answers(model: Any, X: Any) -> tuple[list[Any], dict[Any, list[float]]]:
-    if getattr(model, "calibration_", None) is None:
-        return model.predict(X).tolist(), {}
-    labels, probabilities = model.predict_with_proba(X)
-    by_class = zip(model.classes_.tolist(), probabilities.T.tolist(), strict=True)
-    return labels.tolist(), dict(by_class)
+def _answers(model: Any, X: Any) -> tuple[dict[str, list[Any]], dict[str, Any]]:
+    """The columns to add to the table, and the same answers as `--json` gives them."""
+    from hybridsdk import HybridGPR, HybridOneClassSVM, QuantumFeatures
+
+    if isinstance(model, QuantumFeatures):
+        features = model.transform(X)
+        columns = zip(model.get_feature_names_out(), features.T.tolist(), strict=True)
+        return dict(columns), {"features": features.tolist()}
+    more, by_class = {}, {}
+    if isinstance(model, HybridGPR):
+        predictions, more["std"] = (one.tolist() for one in model.predict(X, return_std=True))
+    elif isinstance(model, HybridOneClassSVM):
+        more["decision"] = model.decision_function(X).tolist()
+        predictions = ["outlier" if value < 0 else "normal" for value in more["decision"]]
+    elif getattr(model, "calibration_", None) is None:
+        predictions = model.predict(X).tolist()
+    else:
+        labels, probabilities = model.predict_with_proba(X)
+        predictions = labels.tolist()
+        by_class = dict(zip(model.classes_.tolist(), probabilities.T.tolist(), strict=True))
+    added = {"prediction": predictions, **more, **{f"p({k})": v for k, v in by_class.items()}}
+    return added, {"predictions": predictions, "probabilities": by_class or None, **more}
 
 
 def _write_csv(table: "Table", added: dict[str, list[Any]], path: Path | None) -> None:

@@ -12,9 +12,10 @@ import jinja2
 import matplotlib.style
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_outlier_detector, is_regressor
 
 from hybridsdk import plots
+from hybridsdk.cli.assessment import in_words
 from hybridsdk.cli.scores import score_table
 from hybridsdk.comparison.diagnostics import diagnose, qubit_count
 from hybridsdk.jobs.usage import Stage, Usage
@@ -27,15 +28,21 @@ _PAGES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_HELD_OUT: dict[str, Callable[..., object]] = {
+    "classifier": plots.confusion_matrix,
+    "regressor": plots.prediction_errors,
+    "detector": plots.outlier_scores,
+    "transformer": plots.feature_scatter,
+}
 
 
 def write_report(
     path: str | os.PathLike[str],
     model: Any,
     X_train: ArrayLike,
-    y_train: ArrayLike,
+    y_train: ArrayLike | None,
     X_test: ArrayLike,
-    y_test: ArrayLike,
+    y_test: ArrayLike | None,
     *,
     feature_names: Sequence[str] | None = None,
     title: str = "Model report",
@@ -47,10 +54,11 @@ def write_report(
     ----------
     path : str or path-like
         The file to write.
-    model : HybridSVC or HybridSVR
-        A fitted model.
+    model : estimator
+        Any of hybridsdk's, fitted.
     X_train, y_train : array-like
-        The rows that it was fitted on.
+        The rows that it was fitted on. For a detector or a transformer, the labels may be None. A
+        detector's are 1 for a normal row and -1 for an outlier.
     X_test, y_test : array-like
         Rows that it has not seen.
     feature_names : sequence of str, optional
@@ -67,17 +75,16 @@ def write_report(
     >>> model = HybridSVC("rbf", "classical", tune=False).fit(X[::2], y[::2])
     >>> write_report("report.html", model, X[::2], y[::2], X[1::2], y[1::2])
     """
-    summary, classifier, qubits = summary or {}, is_classifier(fitted(model)), qubit_count(model)
+    summary, kind, qubits = summary or {}, _kind(fitted(model)), qubit_count(model)
     usage = model.usage_
     if "stages" in summary:  # which include the predictions
         usage = Usage(tuple(Stage(**stage) for stage in summary["stages"]))
     training, test = (model, X_train, y_train), (model, X_test, y_test)
-    errors = plots.confusion_matrix if classifier else plots.prediction_errors
     pictures = {
         "map": _picture(
             partial(plots.classification_map, *training, *test[1:], feature_names=feature_names)
         ),
-        "errors": _picture(partial(errors, *test)),
+        "errors": _picture(partial(_HELD_OUT[kind], *test)),
         "heat": _picture(partial(plots.kernel_heat_map, *training)),
         "spectrum": _picture(partial(plots.kernel_spectrum, *training)),
         "history": _picture(partial(plots.tuning_history, model)),
@@ -88,7 +95,8 @@ def write_report(
     page = _PAGES.get_template("report.html").render(
         title=title,
         model=model,
-        classifier=classifier,
+        kind=kind,
+        figures=in_words(model),
         qubits=qubits,
         summary=summary,
         scores=score_table(summary, "this model"),
@@ -99,6 +107,14 @@ def write_report(
     )
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))
+
+
+def _kind(model: Any) -> str:
+    if is_classifier(model):
+        return "classifier"
+    if is_regressor(model):
+        return "regressor"
+    return "detector" if is_outlier_detector(model) else "transformer"
 
 
 def _picture(draw: Callable[..., object], size: tuple[float, float] = (5.5, 4.6)) -> dict[str, str]:

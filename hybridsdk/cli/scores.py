@@ -1,6 +1,5 @@
 """Held-out scores, and the classical baseline that they stand beside."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,9 +9,8 @@ from sklearn.base import is_classifier
 
 from hybridsdk.cli.data import Prepared
 from hybridsdk.comparison.baseline import BASELINE_ROWS, baseline_answers
-from hybridsdk.encoding.scaling import standardising
+from hybridsdk.encoding.scaling import Scaling, standardising
 from hybridsdk.encoding.splits import make_splits
-from hybridsdk.errors import OutOfRangeWarning
 from hybridsdk.estimators.validation import Classified, Regressed
 
 _TITLES = {
@@ -21,38 +19,34 @@ _TITLES = {
     "r2": "R squared",
     "rmse": "root mean squared error",
     "mae": "mean absolute error",
+    "coverage": "within the 95% interval",
+    "auc": "area under the ROC curve",
+    "detected": "outliers found",
+    "false_alarms": "normal rows flagged",
+    "captured": "share of the kernel kept",
 }
+_NUMBERS = "r2", "rmse", "mae", "auc"  # The others are shares.
 _BASELINES = {"baseline_": "classical RBF", "projected_baseline_": "RBF, same features"}
 """What stands before the name of each baseline's scores, and its title."""
 
 
-def held_out_scores(model: Any, rows: Prepared) -> dict[str, Any]:
-    """The scores by name. The model is asked once, since each answer may be paid for."""
-    answers: Any
-    # The score takes in any wild rows, and the warning would number the columns after encoding.
-    with warnings.catch_warnings(action="ignore", category=OutOfRangeWarning):
-        if is_classifier(model):
-            answers = Classified(model.decision_function(rows.X_test), model.classes_)
-        else:
-            answers = Regressed(model.predict(rows.X_test))
-    return _scores(answers, rows.y_test, model.scoring)
-
-
-def baseline_scores(model: Any, rows: Prepared, seed: int) -> tuple[dict[str, Any], list[str]]:
+def baseline_scores(
+    rows: Prepared, classifier: bool, learned: Scaling, metric: str | None, seed: int
+) -> tuple[dict[str, Any], list[str]]:
     """The classical RBF machine's scores, and notes on them.
 
     If the model reduced or reshaped the features before its kernel, a second machine gets the same
     features, so that what they gain is not credited to the circuit.
     """
-    X, y, classifier = rows.X_train, rows.y_train, is_classifier(model)
+    X, y = rows.X_train, rows.y_train
     splits = make_splits(X, y, stratify=classifier, cv=rows.cv, groups=rows.groups_train, seed=seed)
     usual = "accuracy" if classifier else "neg_mean_squared_error"
-    tuned_for = {"score": model.scoring} if model.scoring else {}
+    tuned_for = {"score": metric} if metric else {}
     if classifier:
         tuned_for |= dict.fromkeys(["balanced_accuracy", "recall"], "balanced_accuracy")
     scalings = {"baseline_": standardising(X)}
-    if model.scaling_.components is not None or model.scaling_.knots is not None:
-        scalings["projected_baseline_"] = model.scaling_
+    if learned.components is not None or learned.knots is not None:
+        scalings["projected_baseline_"] = learned
 
     scores: dict[str, Any] = {}
     for prefix, scaling in scalings.items():
@@ -66,10 +60,15 @@ def baseline_scores(model: Any, rows: Prepared, seed: int) -> tuple[dict[str, An
             scorings=list(dict.fromkeys([usual, *tuned_for.values()])),
             seed=seed,
         )
-        found = {name: _scores(one, rows.y_test, model.scoring) for name, one in answers.items()}
+        found = {name: scores_of(one, rows.y_test, metric) for name, one in answers.items()}
         scores |= {prefix + name: found[tuned_for.get(name, usual)][name] for name in found[usual]}
+    return scores, sampling_notes(len(y))
+
+
+def sampling_notes(rows: int) -> list[str]:
+    """What to say of a baseline that had so many rows to train on."""
     sampled = f"Trained the baseline on a sample of {BASELINE_ROWS:,} rows"
-    return scores, [sampled] if len(y) > BASELINE_ROWS else []
+    return [sampled] if rows > BASELINE_ROWS else []
 
 
 def score_table(summary: Mapping[str, Any], ours: str) -> tuple[list[str], list[list[str]]]:
@@ -78,9 +77,8 @@ def score_table(summary: Mapping[str, Any], ours: str) -> tuple[list[str], list[
     for prefix, title in _BASELINES.items():
         if any(prefix + name in summary for name in _TITLES):
             columns[prefix] = title
-    form = "{:.1%}" if "accuracy" in summary else "{:.4g}"
     rows = [
-        [title, *(form.format(summary[prefix + name]) for prefix in columns)]
+        [title, *(_cell(name, summary.get(prefix + name)) for prefix in columns)]
         for name, title in _TITLES.items()
         if name in summary
     ]
@@ -88,11 +86,18 @@ def score_table(summary: Mapping[str, Any], ours: str) -> tuple[list[str], list[
         rows.append([summary["metric"], *(f"{summary[one + 'score']:.4g}" for one in columns)])
     for label in summary.get("recall", {}):
         recalls = (summary[prefix + "recall"][label] for prefix in columns)
-        rows.append([f"recall of {label}", *map(form.format, recalls)])
+        rows.append([f"recall of {label}", *(_cell("recall", one) for one in recalls)])
     return ["Held out", *columns.values()], rows
 
 
-def _scores(answers: Any, y: Any, metric: str | None) -> dict[str, Any]:
+def _cell(name: str, value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:.4g}" if name in _NUMBERS else f"{value:.1%}"
+
+
+def scores_of(answers: Any, y: Any, metric: str | None) -> dict[str, Any]:
+    """The scores by name, of a `Classified` or a `Regressed`."""
     scores: dict[str, Any]
     if is_classifier(answers):
         right = answers.predict(None) == y

@@ -15,6 +15,7 @@ from hybridsdk.cli.models import ModelOptions
 from hybridsdk.cli.options import AsJson, BackendOptions, DryRun, Seed
 
 if TYPE_CHECKING:
+    from hybridsdk.cli.assessment import Assessment
     from hybridsdk.datasets import Dataset
     from hybridsdk.estimators.planning.frontier import Row
     from hybridsdk.jobs.usage import Usage
@@ -39,14 +40,15 @@ def train(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Train an SVM on a file or a data set. Score it beside a tuned classical one."""
+    """Train a model on a file or a data set. Score it beside a tuned classical one."""
     output.require_writable([model_path, report], [data, options.kernel])
     if report and not test_size:
         raise ValueError("--report needs held-out rows, and --test-size 0 leaves none")
     with output.progress("Reading the data"):
+        from hybridsdk.cli.assessment import Assessment
         from hybridsdk.cli.scores import require_metric
 
-        dataset = columns.choose(file.read(data))
+        dataset = options.dataset(file.read(data), columns)
         output.remark(dataset.notes)
         if options.metric is not None:
             require_metric(options.metric, dataset.y, dataset.regression)
@@ -55,16 +57,18 @@ def train(
             # The design depends on the split, so the run must take the one that was priced.
             if seed is None and any(one.billing.priced for one in scheduler.backends("gate")):
                 seed = 0
+            assessment = Assessment.of(model, dataset, options.metric)
             if dry_run:
-                rows = _prepared(model, dataset, test_size, seed or 0)
-                plan, designs = _plan(model, rows), _designs(model, rows)
+                rows = _prepared(assessment, test_size, seed or 0)
+                plan, designs = _plan(assessment, rows), _designs(assessment, rows)
             else:
-                rows, usage, summary = _run(model, dataset, test_size, seed, model_path)
+                rows, usage, summary = _run(assessment, test_size, seed, model_path)
     if dry_run:
         _print_plan(plan, designs, as_json)
         return
 
-    summary = {"kernel": options.kernel, "method": options.method, **summary}
+    method = getattr(model, "method", options.model)
+    summary = {"kernel": options.kernel, "method": method, **summary}
     if as_json:
         output.print_json(summary)
     else:
@@ -82,23 +86,25 @@ def train(
         output.remark([f"Wrote the report to {report}"])
 
 
-def _prepared(model: Any, dataset: "Dataset", test_size: float, seed: int) -> Prepared:
+def _prepared(assessment: "Assessment", test_size: float, seed: int) -> Prepared:
     """The split. The model is set to tune on folds of the same kind."""
-    rows = prepare(dataset, test_size, seed)
-    model.set_params(random_state=seed, cv=rows.cv)
+    rows = assessment.narrowed(prepare(assessment.dataset, test_size, seed))
+    assessment.model.set_params(random_state=seed, cv=rows.cv)
     output.remark(rows.notes)
     return rows
 
 
-def _plan(model: Any, rows: Prepared) -> "Usage":
-    held_out = rows.X_test if len(rows.X_test) else None
-    plan: Usage = model.plan(rows.X_train, rows.y_train, groups=rows.groups_train, predict=held_out)
+def _plan(assessment: "Assessment", rows: Prepared) -> "Usage":
+    model, labels = assessment.model, assessment.labels(rows)
+    held_out = assessment.predicted(rows) if len(rows.X_test) else None
+    plan: Usage = model.plan(rows.X_train, labels, groups=rows.groups_train, predict=held_out)
     return plan
 
 
-def _designs(model: Any, rows: Prepared) -> list["Row"]:
-    held_out = rows.X_test if len(rows.X_test) else None
-    designs: list[Row] = model._designs(rows.X_train, rows.y_train, rows.groups_train, held_out)
+def _designs(assessment: "Assessment", rows: Prepared) -> list["Row"]:
+    model, labels = assessment.model, assessment.labels(rows)
+    held_out = assessment.predicted(rows) if len(rows.X_test) else None
+    designs: list[Row] = model._designs(rows.X_train, labels, rows.groups_train, held_out)
     return designs
 
 
@@ -116,53 +122,52 @@ def _print_plan(plan: "Usage", designs: list["Row"], as_json: bool) -> None:
 
 
 def _run(
-    model: Any, dataset: "Dataset", test_size: float, given_seed: int | None, path: Path | None
+    assessment: "Assessment", test_size: float, given_seed: int | None, path: Path | None
 ) -> tuple[Prepared, "Usage", dict[str, Any]]:
     """Fit, save and score as one run, which the same command resumes if it is cut short."""
-    from hybridsdk.cli.scores import baseline_scores, held_out_scores
+    from hybridsdk.cli.assessment import figures
     from hybridsdk.estimators.planning.frontier import advising
     from hybridsdk.scheduler.cost import metering
 
+    model, dataset = assessment.model, assessment.dataset
     began, scores = time.perf_counter(), {}
     inputs = dataset.X, dataset.y, dataset.groups, dataset.times, test_size, given_seed
     with model.scheduler.resumable(lambda: ("train", model, inputs)) as run:
         seed = run.remember(
             "seed", lambda: secrets.randbelow(10**6) if given_seed is None else given_seed
         )
-        rows = _prepared(model, dataset, test_size, seed)
-        with advising(run, lambda: _designs(model, rows)):
-            run.reserve(lambda: _plan(model, rows))
-        model.fit(rows.X_train, rows.y_train, groups=rows.groups_train)
+        rows = _prepared(assessment, test_size, seed)
+        with advising(run, lambda: _designs(assessment, rows)):
+            run.reserve(lambda: _plan(assessment, rows))
+        model.fit(rows.X_train, assessment.labels(rows), groups=rows.groups_train)
         if path is not None:
             _save(model, path, dataset, rows)
         with metering() as meter:
             if test_size:
                 output.progress_log.info("Predicting the held-out rows")
-                scores = held_out_scores(model, rows)
+                scores = assessment.held_out(rows)
         seconds, notes = time.perf_counter() - began, [*dataset.notes, *rows.notes]
         if test_size:
             output.progress_log.info("Tuning the classical baseline")
-            baselines, remarks = baseline_scores(model, rows, seed)
+            baselines, remarks = assessment.baselines(rows, seed)
             output.remark(remarks)
             scores, notes = scores | baselines, notes + remarks
 
     usage = model.usage_ + meter.usage.as_task("prediction")
     summary = {
         "data": dataset.name,
-        "target": dataset.target,
-        "task": "regression" if dataset.regression else "classification",
+        "target": dataset.target or None,
+        "task": assessment.task,
         "features": rows.encoder.get_feature_names_out().tolist(),
         "train_rows": len(rows.y_train),
         "test_rows": len(rows.y_test),
         "split": "random" if dataset.times is None else "latest",
         "seed": seed,
-        "metric": model.scoring,
+        "metric": assessment.metric,
         **scores,
         "model": asdict(model.summary()),
-        "C": model.C_,
         "scaling": str(model.scaling_),
-        "support_vectors": len(model.support_),
-        "converged": model.converged_,
+        **figures(model),
         "seconds": seconds,
         **output.usage_data(usage),
         "notes": notes,
@@ -182,20 +187,23 @@ def _save(model: Any, path: Path, dataset: "Dataset", rows: Prepared) -> None:
 
 
 def _print(model: Any, summary: dict[str, Any], usage: "Usage") -> None:
+    from hybridsdk.cli.assessment import in_words
     from hybridsdk.cli.scores import score_table
 
     count = len(summary["features"])
     features = "1 feature" if count == 1 else f"{count:,} features"
     latest = "the latest " if summary["split"] == "latest" and summary["test_rows"] else ""
+    task = summary["task"]
+    if summary["target"] is not None:
+        link = "of" if task in ("classification", "regression") else "for"
+        task += f" {link} {summary['target']!r}"
     output.say(
-        "{data}: {task} of {target!r} from {0}; {train_rows:,} rows to train, "
-        "{1}{test_rows:,} held out (--seed {seed})".format(features, latest, **summary)
+        "{data}: {0} from {1}; {train_rows:,} rows to train, "
+        "{2}{test_rows:,} held out (--seed {seed})".format(task, features, latest, **summary)
     )
     for line in model.summary().lines():
         output.say(line)
-    output.say(
-        "C = {C:.3g}, {support_vectors:,} support vectors; {seconds:.1f} s".format(**summary)
-    )
+    output.say(f"{in_words(model)}; {summary['seconds']:.1f} s")
     if summary["test_rows"]:
         ours = f"{Path(summary['kernel']).name} + {summary['method']}"
         output.print_table(*score_table(summary, ours))

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 from sklearn.metrics import euclidean_distances
 
 from hybridsdk import metrics
 from hybridsdk.arrays import Floats, Indices
 from hybridsdk.encoding.basis import stratified_sample
+from hybridsdk.estimators.features import are_classes
 from hybridsdk.kernels.quantum import QuantumKernel
 from hybridsdk.scheduler.scheduler import Scheduler
 
@@ -76,7 +77,7 @@ def diagnose(model: Any, X: Floats, y: NDArray[Any]) -> Diagnostics | None:
         return None
     X, y = X[rows], y[rows]
     alignment = functools.partial(
-        metrics.alignment, y=y, centered=True, regression=not is_classifier(model)
+        metrics.alignment, y=y, centered=True, regression=not has_classes(model, y)
     )
     quantum = simulated(model).kernel_(model.scaling_(X))
     distances = euclidean_distances(model.scaling_.project(X), squared=True)
@@ -93,8 +94,13 @@ def diagnose(model: Any, X: Floats, y: NDArray[Any]) -> Diagnostics | None:
 
 def sample(model: Any, y: NDArray[Any], count: int) -> Indices:
     """At most `count` rows, with some of every class."""
-    strata = np.unique(y, return_inverse=True)[1] if is_classifier(model) else np.zeros(len(y), int)
-    return stratified_sample(strata, count, seed=0)
+    classes = y if has_classes(model, y) else np.zeros(len(y))
+    return stratified_sample(np.unique(classes, return_inverse=True)[1], count, seed=0)
+
+
+def has_classes(model: Any, y: NDArray[Any]) -> bool:
+    """Whether the labels are classes. A transformer's may be classes or numbers."""
+    return bool(is_classifier(model) or (not is_regressor(model) and are_classes(y)))
 
 
 def encoded_width(model: Any) -> int:

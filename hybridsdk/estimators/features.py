@@ -21,7 +21,7 @@ from hybridsdk.estimators.base import TrainingData
 from hybridsdk.estimators.fitting import Outcome
 from hybridsdk.estimators.planning.frontier import advising
 from hybridsdk.estimators.posterior import held_out_design, normal_equations, shifted_cholesky
-from hybridsdk.estimators.unlabelled import UnlabelledLearner
+from hybridsdk.estimators.unlabelled import UnlabelledLearner, variances
 from hybridsdk.estimators.unweighted import UnweightedEstimator
 from hybridsdk.jobs.gram import DenseGram, Gram
 from hybridsdk.kernels.base import Kernel
@@ -48,7 +48,7 @@ class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unweigh
     tune : bool or Tuning, default=True
         Whether to choose the encoding. If `fit` is given `y`, as it is in a pipeline, the choice
         is for a ridge regression on the features. Otherwise it is the bandwidth at which the
-        kernel has most contrast. False takes the features and the kernel as given.
+        kernel's entries vary most. False takes the features and the kernel as given.
     cv, scheduler, random_state
         As in `HybridSVC`.
 
@@ -59,7 +59,7 @@ class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unweigh
         rounding or the noise of shots would fill are left out.
     support_, support_vectors_ : ndarray
         The landmarks' places among the training rows, and the landmarks themselves.
-    kernel_, scaling_, best_trial_, history_, usage_
+    kernel_, scaling_, best_trial_, history_, usage_, designs_
         As in `HybridSVC`.
 
     Examples
@@ -141,7 +141,7 @@ class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unweigh
         y = check_array(y, dtype=None, ensure_2d=False, input_name="y")
         check_consistent_length(data.X, y)
         y = y[:, 0] if y.shape[1:] == (1,) else y
-        return replace(data, y=y, stratify=_are_classes(y))
+        return replace(data, y=y, stratify=are_classes(y))
 
     def _learner(
         self, data: TrainingData, kernel: Kernel, trainer: Scheduler, seed: int
@@ -168,6 +168,13 @@ class FeatureLearner(UnlabelledLearner):
 
     def __len__(self) -> int:
         return self.rows
+
+    @property
+    def scoring_name(self) -> str:
+        return "the variance of the kernel's entries"
+
+    def merits(self, entries: Floats, gram: Gram, train: Indices) -> Floats:
+        return variances(entries)
 
     def for_tuning(self, rows: Indices, X: Floats, offline: bool) -> Self:
         return replace(self, rows=len(rows))
@@ -236,7 +243,7 @@ def _feature_coefficients(gram: Gram) -> Floats:
     return coefficients
 
 
-def _are_classes(y: Any) -> bool:
+def are_classes(y: Any) -> bool:
     """Text is classes, and so are a few whole numbers that repeat."""
     if y.ndim > 1 or y.dtype.kind not in "iuf":
         return bool(y.ndim == 1)

@@ -23,6 +23,9 @@ from hybridsdk.kernels.base import Kernel
 from hybridsdk.kernels.quantum import QuantumKernel
 from hybridsdk.scheduler.scheduler import Scheduler
 
+INTERVAL_95 = 1.96
+"""How many standard deviations either side of the mean hold 95% of new observations."""
+
 _USUAL = 0.95  # the share of training rows that the landmarks are taken to describe well enough
 _NOISE_ROWS = 200
 
@@ -72,7 +75,7 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
         In a low-rank fit, how much of a row's prior variance `noise_` already stands for.
     diagonal_ : float or None
         With a precomputed kernel, the value on its diagonal if that is constant.
-    kernel_, scaling_, support_, support_vectors_, rank_, best_trial_, history_, usage_
+    kernel_, scaling_, support_, support_vectors_, rank_, best_trial_, history_, usage_, designs_
         As in `HybridSVC`.
 
     Examples

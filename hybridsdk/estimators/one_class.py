@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import OneClassSVM
 
 from hybridsdk.arrays import Floats, Indices, positive_number
 from hybridsdk.encoding.scaling import Scaling
@@ -17,7 +18,7 @@ from hybridsdk.estimators.fitting import Outcome
 from hybridsdk.estimators.methods import Anneal, Classical, as_method
 from hybridsdk.estimators.methods.base import Fit
 from hybridsdk.estimators.training import Trainer, design, stand_in_gram
-from hybridsdk.estimators.unlabelled import UnlabelledLearner
+from hybridsdk.estimators.unlabelled import UnlabelledLearner, variances
 from hybridsdk.jobs.classical import SvmDual
 from hybridsdk.jobs.gram import DenseGram, Gram
 from hybridsdk.jobs.one_class import OneClassDual
@@ -25,6 +26,9 @@ from hybridsdk.jobs.usage import Usage
 from hybridsdk.kernels.base import Kernel
 from hybridsdk.kernels.quantum import QuantumKernel
 from hybridsdk.scheduler.scheduler import Scheduler
+
+_LEAST_MEAN = 0.1  # Without it, a few near pairs would give a kernel of zeros the most contrast.
+_ALARM_COST = 0.2
 
 
 class HybridOneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
@@ -43,7 +47,8 @@ class HybridOneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
     nu : float, default=0.1
         About what share of the training rows are to count as outliers, above 0 and at most 1.
     tune : bool or Tuning, default=True
-        Whether to scale the features and choose the kernel's bandwidth. False takes both as given.
+        Whether to scale the features and choose the kernel's bandwidth, for a tight boundary that
+        flags few held-out rows. False takes both as given.
     cv, scheduler, random_state, landmarks
         As in `HybridSVC`.
 
@@ -58,7 +63,7 @@ class HybridOneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
         scaling took from the standardised row. It is 0 unless the kernel is quantum and tuned.
     converged_, duality_gap_, rounds_
         How training ended, as in `HybridSVC`.
-    kernel_, scaling_, support_, support_vectors_, rank_, best_trial_, history_, usage_
+    kernel_, scaling_, support_, support_vectors_, rank_, best_trial_, history_, usage_, designs_
         As in `HybridSVC`.
 
     Examples
@@ -167,10 +172,11 @@ class HybridOneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
         coefficients: Floats = fit.coefficients[None]
         return coefficients
 
-    def _flag_far_rows(self, rows: Floats) -> None:
-        # Only a periodic kernel on unscaled features can mistake a far row for a normal one.
-        if isinstance(self.kernel_, QuantumKernel) and not self.decay_:
-            super()._flag_far_rows(rows)
+    def _keep(self, outcome: Outcome, data: TrainingData, coefficients: Floats) -> None:
+        super()._keep(outcome, data, coefficients)
+        # Far rows are what it is there to find. They need a warning only if they may score high.
+        if self.decay_ or self.kernel_ is None or self.kernel_.is_stationary():
+            self.ranges_ = None
 
     def _warn(self) -> None:
         super()._warn()
@@ -193,6 +199,20 @@ class OneClassLearner(UnlabelledLearner):
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    @property
+    def scoring_name(self) -> str:
+        return "the kernel's contrast less its false alarms"
+
+    def merits(self, entries: Floats, gram: Gram, train: Indices) -> Floats:
+        """Contrast favours a tight boundary, and one that is too tight shuts out new rows."""
+        contrast = variances(entries) / (np.abs(entries).mean() + _LEAST_MEAN)
+        if self.nu == 1:
+            return contrast
+        machine = OneClassSVM(kernel="precomputed", nu=self.nu)
+        machine.fit(gram.subset(train).dense(), sample_weight=self.weights[train])
+        merits: Floats = contrast - _ALARM_COST * (machine.decision_function(entries) < 0)
+        return merits
 
     def for_tuning(self, rows: Indices, X: Floats, offline: bool) -> Self:
         return replace(self, weights=self.weights[rows])

@@ -13,24 +13,20 @@ from hybridsdk.jobs.gram import DenseGram, Gram
 
 
 class UnlabelledLearner(Learner):
-    """Prefers the kernel with the most contrast: the variance of its entries over their mean.
-
-    A kernel that is too wide finds all rows alike, and one too narrow finds none alike. Both have
-    little contrast, and the entries of both would drown in the noise of shots.
-    """
+    """A learner with no labels and no penalty to tune. It scores each held-out row by `merits`."""
 
     @abstractmethod
     def __len__(self) -> int: ...
+
+    @abstractmethod
+    def merits(self, entries: Floats, gram: Gram, train: Indices) -> Floats:
+        """A number for each held-out row, from its `entries` with the training rows."""
 
     @property
     def strata(self) -> Indices:
         return np.zeros(len(self), dtype=np.intp)
 
-    @property
-    def scoring_name(self) -> str:
-        return "the contrast of the kernel"
-
-    def targets(self) -> Floats | None:
+    def targets(self) -> None:
         return None
 
     def settings(self) -> list[Trial]:
@@ -42,6 +38,15 @@ class UnlabelledLearner(Learner):
             entries = gram.matrix[test][:, train]
         else:
             entries = gram.factor[test] @ gram.factor[train].T
-        # The constant keeps a few near pairs from making a kernel of zeros look best.
-        merits = ((entries - entries.mean()) ** 2).mean(axis=1) / (np.abs(entries).mean() + 0.1)
+        merits = self.merits(entries, gram, train)
         return [FoldScore(float(merits.mean()), merits, trial.C) for trial in trials]
+
+
+def variances(entries: Floats) -> Floats:
+    """Each row's part in the variance of a kernel's entries.
+
+    A kernel that is too wide finds all rows alike, and one too narrow finds none alike. The entries
+    of both vary little, and would drown in the noise of shots.
+    """
+    parts: Floats = ((entries - entries.mean()) ** 2).mean(axis=1)
+    return parts

@@ -9,15 +9,18 @@ from hybridsdk.plots.fitting import backend_usage, tuning_history
 from hybridsdk.plots.kernels import kernel_heat_map, kernel_spectrum
 from hybridsdk.plots.maps import classification_map
 from hybridsdk.plots.predictions import confusion_matrix, prediction_errors
+from hybridsdk.plots.unsupervised import feature_scatter, outlier_scores
 
 __all__ = [
     "backend_usage",
     "circuit",
     "classification_map",
     "confusion_matrix",
+    "feature_scatter",
     "frontier",
     "kernel_heat_map",
     "kernel_spectrum",
+    "outlier_scores",
     "prediction_errors",
     "tuning_history",
 ]

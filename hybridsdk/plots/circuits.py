@@ -19,8 +19,8 @@ def circuit(model: Any, *, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : HybridSVC or HybridSVR
-        A fitted model.
+    model : estimator
+        Any of hybridsdk's, fitted.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default it is a new figure.
 

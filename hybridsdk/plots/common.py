@@ -6,11 +6,13 @@ import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
+from sklearn.base import is_outlier_detector
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from hybridsdk.arrays import Floats
 from hybridsdk.comparison import diagnostics
-from hybridsdk.estimators.estimator import HybridSVM
+from hybridsdk.estimators.base import KernelEstimator
 
 MAX_NAMED_CLASSES = 12
 BLUE, RED, GREY = "#2166ac", "#c62f32", "#777777"
@@ -35,8 +37,8 @@ def literal(value: object) -> str:
 
 
 def fitted(model: Any) -> Any:
-    if not isinstance(model, HybridSVM):
-        raise TypeError(f"model must be a HybridSVC or a HybridSVR, got {type(model).__name__}")
+    if not isinstance(model, KernelEstimator):
+        raise TypeError(f"model must be one of hybridsdk's estimators, got {type(model).__name__}")
     check_is_fitted(model)
     return model
 
@@ -49,11 +51,20 @@ def simulated(model: Any) -> Any:
     return diagnostics.simulated(model)
 
 
-def checked(model: Any, X: ArrayLike, y: ArrayLike) -> tuple[Floats, NDArray[Any]]:
-    """The rows as arrays. The names of a DataFrame's columns must be those of the fit."""
+def checked(model: Any, X: ArrayLike, y: ArrayLike | None) -> tuple[Floats, NDArray[Any]]:
+    """The rows as arrays. The names of a DataFrame's columns must be those of the fit.
+
+    A model that takes no labels may be given none, and then all the rows are of the class 1.
+    """
+    if y is None and get_tags(fitted(model)).target_tags.required:
+        raise TypeError(f"a {type(model).__name__} is drawn with its targets, so give y")
     check_consistent_length(X, y)
     named = fitted(model) if hasattr(X, "columns") else diagnostics.simulated(fitted(model))
-    return validate_data(named, X, dtype=np.float64, reset=False), np.ravel(y)
+    rows = validate_data(named, X, dtype=np.float64, reset=False)
+    labels = np.ones(len(rows), dtype=int) if y is None else np.ravel(y)
+    if is_outlier_detector(model) and not np.isin(labels, (1, -1)).all():
+        raise ValueError("a detector's y must be 1 for a normal row and -1 for an outlier")
+    return rows, labels
 
 
 def share(shown: int, total: int) -> str:

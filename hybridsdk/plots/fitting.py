@@ -17,8 +17,8 @@ def tuning_history(model: Any, *, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : HybridSVC or HybridSVR
-        A fitted model.
+    model : estimator
+        Any of hybridsdk's, fitted.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default it is a new figure.
 
@@ -59,7 +59,7 @@ def _kind(trial: Trial, tuning: Any) -> str:
         return "angles, by alignment"
     if trial.trains_angles or trial.angles is not None:
         return "trained angles"
-    return "scaling and C" if trial.reduction is None else f"trained {trial.reduction}"
+    return "nothing trained" if trial.reduction is None else f"trained {trial.reduction}"
 
 
 def backend_usage(usage: Usage, *, ax: Axes | None = None) -> Axes:

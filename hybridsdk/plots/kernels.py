@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import type_of_target
 
 from hybridsdk.arrays import Floats, real_array
@@ -24,7 +24,7 @@ def kernel_heat_map(
 
     Parameters
     ----------
-    model : HybridSVC, HybridSVR or array-like of shape (rows, rows)
+    model : estimator or array-like of shape (rows, rows)
         A fitted model, of whose kernel up to 300 rows are drawn, or a bare kernel matrix.
     X : array-like, optional
         The model's training rows. A bare matrix needs none.
@@ -68,7 +68,7 @@ def kernel_spectrum(
 
     Parameters
     ----------
-    model : HybridSVC, HybridSVR or array-like of shape (rows, rows)
+    model : estimator or array-like of shape (rows, rows)
         A fitted model, of whose kernel up to 300 rows are drawn, or a bare kernel matrix.
     X : array-like, optional
         The model's training rows. A bare matrix needs none.
@@ -112,14 +112,16 @@ class _Shown:
 def _shown(model: Any, X: ArrayLike | None, y: ArrayLike | None) -> _Shown:
     if not isinstance(model, BaseEstimator):
         return _bare(real_array("the kernel matrix", model, 2), X if y is None else y)
-    if X is None or y is None:
+    if X is None:
         raise TypeError("a model's kernel is drawn on its training rows, so give X and y")
     twin, (X, y) = common.simulated(model), common.checked(model, X, y)
     slow = diagnostics.slowness(model) >= diagnostics.SLOW
     rows = diagnostics.sample(model, y, _FEW_ROWS if slow else _ROWS)
     rows = rows[np.argsort(y[rows], kind="stable")]
     matrix = X[np.ix_(rows, rows)] if twin.kernel_ is None else twin.kernel_(twin.scaling_(X[rows]))
-    return _Shown(matrix, y[rows], is_classifier(model), common.share(len(rows), len(y)))
+    classes = diagnostics.has_classes(model, y)
+    targets = y[rows] if len(np.unique(y)) > 1 else None
+    return _Shown(matrix, targets, classes, common.share(len(rows), len(y)))
 
 
 def _bare(matrix: Floats, y: ArrayLike | None) -> _Shown:

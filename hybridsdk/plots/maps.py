@@ -11,7 +11,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import is_classifier
+from sklearn.base import is_outlier_detector, is_regressor
 
 from hybridsdk.arrays import Floats
 from hybridsdk.comparison import diagnostics
@@ -27,7 +27,7 @@ _BATCH = 2000
 def classification_map(
     model: Any,
     X: ArrayLike,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     X_test: ArrayLike | None = None,
     y_test: ArrayLike | None = None,
     *,
@@ -43,10 +43,11 @@ def classification_map(
 
     Parameters
     ----------
-    model : HybridSVC or HybridSVR
+    model : HybridSVC, HybridSVR, HybridGPR or HybridOneClassSVM
         A fitted model.
     X, y : array-like
-        The training rows, which are drawn as circles.
+        The training rows, which are drawn as circles. A detector's `y` is optional, and is 1 for a
+        normal row and -1 for an outlier.
     X_test, y_test : array-like, optional
         Held-out rows, which are drawn as triangles.
     feature_names : sequence of str, optional
@@ -71,8 +72,10 @@ def classification_map(
     twin = common.simulated(model)
     if twin.kernel_ is None:
         raise common.NothingToDraw("a precomputed kernel has no features to map")
+    if not hasattr(model, "predict"):
+        raise common.NothingToDraw("a transformer predicts nothing; see feature_scatter")
     sets = {"o": common.checked(model, X, y)}
-    if X_test is not None and y_test is not None:
+    if X_test is not None and (y_test is not None or is_outlier_detector(model)):
         sets["^"] = common.checked(model, X_test, y_test)
     names = getattr(model, "feature_names_in_", None) if feature_names is None else feature_names
     plane = _Plane.through(sets["o"][0], names, model.scaling_)
@@ -85,7 +88,7 @@ def classification_map(
     lines = _grid(np.vstack([points for points, _ in shown.values()]), diagnostics.slowness(model))
     grid = plane.lift(np.stack(np.meshgrid(*lines), axis=-1).reshape(-1, len(lines)))
     ax.set(**dict(zip(["xlabel", "ylabel"], plane.labels, strict=False)))
-    handles = (_classes if is_classifier(model) else _numbers)(ax, twin, lines, grid, shown)
+    handles = (_numbers if is_regressor(model) else _classes)(ax, twin, lines, grid, shown)
     for (marker, (points, _)), name in zip(shown.items(), ["training", "test"], strict=False):
         label = f"{name} rows: {common.share(len(points), len(sets[marker][1]))}"
         handles.append(Line2D([], [], color=common.GREY, marker=marker, ls="", label=label))
@@ -150,14 +153,17 @@ def _grid(points: Floats, slowness: float) -> list[Floats]:
 
 
 def _classes(ax: Axes, model: Any, lines: list[Floats], grid: Floats, shown: _Shown) -> list[Any]:
-    count = len(model.classes_)
+    detector = is_outlier_detector(model)
+    classes = [1, -1] if detector else model.classes_
+    names, count = ["normal", "outlier"] if detector else classes, len(classes)
     colours = (
         common.PALETTE
         if count <= len(common.PALETTE)
         else colormaps["turbo"](np.linspace(0, 1, count))
     )
     scores = np.concatenate([model.decision_function(grid[at]) for at in spans(len(grid), _BATCH)])
-    scores = np.column_stack([-scores, scores]) if count == 2 else scores
+    if count == 2:
+        scores = np.outer(scores, [1, -1] if detector else [-1, 1])
     if len(lines) == 1:  # bands across the feature, with a row of points for each class
         lines, scores = [lines[0], np.array([-0.5, count - 0.5])], np.vstack([scores, scores])
         ax.set(yticks=[], ylabel="true class")
@@ -167,14 +173,14 @@ def _classes(ax: Axes, model: Any, lines: list[Floats], grid: Floats, shown: _Sh
         lead = lead.reshape(len(lines[1]), -1)
         ax.contourf(*lines, lead, [-1e-12, np.inf], colors=[colours[code]], alpha=0.25)
 
-    codes = {label: code for code, label in enumerate(model.classes_)}
+    codes = {label: code for code, label in enumerate(classes)}
     palette = ListedColormap([*colours[:count], "black"])  # for a class that the fit never saw
     for marker, (points, y) in shown.items():
         levels = np.array([codes.get(label, count) for label in y])
         _scatter(ax, points, levels, marker, cmap=palette, vmin=0, vmax=count)
     return [
-        Patch(color=colours[code], label=common.literal(label))
-        for label, code in codes.items()
+        Patch(color=colours[code], label=common.literal(name))
+        for code, name in enumerate(names)
         if count <= common.MAX_NAMED_CLASSES
     ]
 

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 
 from hybridsdk.comparison import diagnostics
+from hybridsdk.estimators.gaussian_process import INTERVAL_95, HybridGPR
 from hybridsdk.plots import common
 
 _POINTS = 1000
@@ -18,7 +19,7 @@ def confusion_matrix(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None 
 
     Parameters
     ----------
-    model : HybridSVC or HybridSVR
+    model : HybridSVC
         A fitted model.
     X, y : array-like
         The rows, and their true targets.
@@ -38,7 +39,7 @@ def confusion_matrix(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None 
     >>> ax = plots.confusion_matrix(model, X, y)
     """
     if not is_classifier(common.fitted(model)):
-        raise common.NothingToDraw("a regressor has no confusion matrix; see prediction_errors")
+        raise common.NothingToDraw("only a classifier has a confusion matrix")
     X, y = common.checked(model, X, y)
     pairs = np.stack([y, common.simulated(model).predict(X)])
     labels, codes = np.unique(pairs, return_inverse=True)
@@ -65,9 +66,11 @@ def confusion_matrix(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None 
 def prediction_errors(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Plot a regressor's predictions against the true values, for up to 1,000 rows.
 
+    A Gaussian process's predictions have their 95% intervals, in red where they miss.
+
     Parameters
     ----------
-    model : HybridSVC or HybridSVR
+    model : HybridSVR or HybridGPR
         A fitted model.
     X, y : array-like
         The rows, and their true targets.
@@ -86,12 +89,18 @@ def prediction_errors(model: Any, X: ArrayLike, y: ArrayLike, *, ax: Axes | None
     >>> model = HybridSVR("rbf", "classical", tune=False).fit(X[:, :3], X[:, 3])
     >>> ax = plots.prediction_errors(model, X[:, :3], X[:, 3])
     """
-    if is_classifier(common.fitted(model)):
-        raise common.NothingToDraw("a classifier's errors are shown by confusion_matrix")
+    if not is_regressor(common.fitted(model)):
+        raise common.NothingToDraw("only a regressor has these errors; see confusion_matrix")
     X, y = common.checked(model, X, y)
     rows = diagnostics.sample(model, y, _POINTS)
-    predicted = common.simulated(model).predict(X[rows])
-    ax = common.axes(ax)
+    twin, ax = common.simulated(model), common.axes(ax)
+    if isinstance(model, HybridGPR):
+        predicted, std = twin.predict(X[rows], return_std=True)
+        low, high = predicted - INTERVAL_95 * std, predicted + INTERVAL_95 * std
+        colours = np.where((low <= y[rows]) & (y[rows] <= high), common.BLUE, common.RED)
+        ax.vlines(y[rows], low, high, colours.tolist(), alpha=0.3, lw=0.8)
+    else:
+        predicted = twin.predict(X[rows])
     ax.scatter(y[rows], predicted, 14, common.BLUE, alpha=0.6, lw=0)
     ax.axline((y.mean(), y.mean()), slope=1, color=common.GREY, lw=1)
     ax.set(xlabel=f"true value, for {common.share(len(rows), len(y))} rows", ylabel="predicted")
