@@ -59,6 +59,7 @@ def test_help_has_an_example(value):
     assert ">>>" in inspect.getdoc(value)
 
 
+@pytest.mark.quick
 @named([value for value in PUBLIC if doctest.DocTestFinder().find(value)])
 def test_the_examples_run(value):
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)

@@ -29,9 +29,11 @@ def rows(quick=False):
             qiskit_kernel(circuit, X),
             ComputeUncompute(SamplerV2(default_shots=SHOTS)),
         )
+        # Its repair treats a drawn matrix as symmetric, which it is not, and so adds error.
+        drawing = FidelityStatevectorKernel(feature_map=circuit, shots=SHOTS, enforce_psd=False)
         peers = {
             "aer": (FidelityQuantumKernel(feature_map=circuit, fidelity=fidelity), PEER_ROWS),
-            "native": (FidelityStatevectorKernel(feature_map=circuit, shots=SHOTS), count),
+            "native": (drawing, count),
         }
         for gate, (peer, most) in peers.items():
             timed = min(count, most)

@@ -7,6 +7,8 @@ import pytest
 from hybridsdk.backends.discovery import open_backend
 from hybridsdk.testing import AnnealSuite, GateSuite, SolverSuite
 
+pytestmark = pytest.mark.quick
+
 EXTRAS = {"ibm": "qiskit_ibm_runtime", "rigetti": "pyquil", "leap": "dwave.cloud"}
 WHOLE_KERNELS = ["no KernelShortcut", "no BlochShortcut", "no GradientShortcut"]
 
