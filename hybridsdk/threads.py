@@ -5,7 +5,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 
+_abandoned = contextvars.ContextVar[tuple[threading.Event, ...]]("abandoned", default=())
 _alone = contextvars.ContextVar("alone", default=False)
 
 
@@ -154,16 +155,31 @@ def thread_map(function: Callable[[Item], Output], items: Sequence[Item]) -> lis
         finally:
             list(waiting)  # after an error or interrupt, no thread starts another item
 
-    futures = [_pool().submit(contextvars.copy_context().run, work) for _ in range(helpers)]
+    abandoned, context = threading.Event(), contextvars.copy_context()
+    context.run(_abandoned.set, (*_abandoned.get(), abandoned))
+    futures = [_pool().submit(context.copy().run, work) for _ in range(helpers)]
     try:
         work()
-    finally:
-        # The caller works too and waits only for helpers that began, so nesting cannot deadlock.
-        errors = [future.exception() for future in futures if not future.cancel()]
+        errors = _errors_of(futures)
+    except BaseException:
+        abandoned.set()
+        _errors_of(futures)
+        raise
     for error in errors:
         if error is not None:
             raise error
     return outputs
+
+
+def _errors_of(futures: list[Future[None]]) -> list[BaseException | None]:
+    """Waits only for helpers that began. The caller works too, so nesting cannot deadlock."""
+    return [future.exception() for future in futures if not future.cancel()]
+
+
+def stop_if_abandoned() -> None:
+    """End a long item of `thread_map` whose caller was interrupted, as Ctrl-C reaches only that."""
+    if any(event.is_set() for event in _abandoned.get()):
+        raise CancelledError
 
 
 def spans(length: int, size: int) -> list[slice]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hybridsdk.arrays import Floats, Indices
 from hybridsdk.estimators.tasks import PackedDuals
 from hybridsdk.jit import jit
+from hybridsdk.threads import stop_if_abandoned
 
 _TOLERANCE = 0.01  # the largest violation of optimality, where the targets are of size 1
 _STEPS_A_ROW = 200
@@ -42,6 +43,7 @@ class DualPath:
 
     def outputs(self, C: float, test: Indices) -> Floats:
         """Solve at `C`, and give each dual's outputs on the rows `test`, as a column."""
+        stop_if_abandoned()
         bounds = C * self._lower, C * self._upper
         problems = self._rows, self._starts, self._targets, *bounds, self._epsilon
         state = self._x, self._outputs

@@ -1,4 +1,5 @@
 import signal
+import threading
 import time
 
 import numpy as np
@@ -7,7 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from hybridsdk import HybridSVC, Scheduler
+from hybridsdk import HybridSVC, Scheduler, threads
+from hybridsdk.estimators.smo import DualPath
 from hybridsdk.plugin import ClassicalSolver, Solution, SolverCapabilities, SvmDual
 
 
@@ -66,3 +68,25 @@ def test_ctrl_c_is_heard_throughout_a_hard_fit():
         signal.signal(signal.SIGPROF, before)
     # Python runs a signal's handler only between calls into C, as it does that of Ctrl-C.
     assert np.diff([*heard, time.process_time()]).max() < 1
+
+
+def test_an_interrupt_ends_the_tuning_on_other_threads(monkeypatch):
+    monkeypatch.setattr(threads, "thread_count", lambda: 2)
+    X, y = noisy(40)
+    duals = np.arange(40), np.where(y, 1.0, -1.0), np.array([0, 40])
+    path = DualPath(X @ X.T, duals, np.ones(40), None, 1.0)
+    began, finished = threading.Event(), []
+
+    def item(_):
+        if threading.current_thread() is threading.main_thread():
+            began.wait()
+            raise KeyboardInterrupt
+        began.set()
+        for _ in range(2000):
+            path.outputs(1.0, np.arange(40))
+            time.sleep(0.01)
+        finished.append(True)
+
+    with pytest.raises(KeyboardInterrupt):
+        threads.thread_map(item, [0, 1])
+    assert not finished
