@@ -61,33 +61,42 @@ def read_delimited(source: str, text: str, separator: str | None) -> Grid:
         raise ValueError(f"the separator must be one character, got {separator!r}")
     separator = separator or _separator(text[: 2**20])
     require_room(source, 0 if separator == " " else text.count(separator))
+    if separator == " " or '"' in text:
+        cells, widths, lines = _parse(source, text, separator)
+    else:
+        cells, widths, lines = _split(text, separator)
+    cells = pd.array(compute.utf8_trim_whitespace(cells), dtype="str")
+    starts, kept = widths.cumsum() - widths, widths > 0
+    kept[kept] = np.logical_or.reduceat(cells != "", starts[kept])
+    require_room(source, int(kept.sum() * widths.max(initial=0, where=kept)))
+    return Grid(cells, lines[kept], starts[kept], widths[kept], separator)
+
+
+def _split(text: str, separator: str) -> tuple[Any, Indices, Indices]:
+    """What `_parse` gives for text without quotes, several times as fast."""
+    whole = pyarrow.array([text.replace("\r\n", "\n").replace("\r", "\n")], pyarrow.large_string())
+    rows = compute.split_pattern(compute.split_pattern(whole, "\n").flatten(), separator)
+    return rows.flatten(), np.array(rows.value_lengths(), np.intp), np.arange(1, len(rows) + 1)
+
+
+def _parse(source: str, text: str, separator: str) -> tuple[Any, Indices, Indices]:
+    """All the cells as one Arrow array, and each row's number of cells and first line."""
     reader, batches = _reader(text, separator, strict=True), []
     batch: list[str] = []
-    counts, ends = [], [0]
+    widths, ends = [], [0]
     try:
         for row in reader:
             batch += row
-            counts.append(len(row))
+            widths.append(len(row))
             ends.append(reader.line_num)
             if len(batch) >= _BATCH_CELLS:
-                batches.append(_stripped(batch))
+                batches.append(pyarrow.array(batch, pyarrow.large_string()))
                 batch = []
     except csv.Error as error:
         line = ends[-1] + 1
         raise ValueError(f"{source}, line {line}: a quote is out of place ({error})") from None
-    batches.append(_stripped(batch))
-    # Taking a column from an array that is in pieces would join them each time.
-    cells = pd.array(pyarrow.concat_arrays(batches), dtype="str")
-    widths = np.array(counts, dtype=np.intp)
-    starts = widths.cumsum() - widths
-    kept = widths > 0
-    kept[kept] = np.logical_or.reduceat(cells != "", starts[kept])
-    require_room(source, int(kept.sum() * widths.max(initial=0, where=kept)))
-    return Grid(cells, np.array(ends[:-1])[kept] + 1, starts[kept], widths[kept], separator)
-
-
-def _stripped(cells: list[str]) -> Any:
-    return compute.utf8_trim_whitespace(pyarrow.array(cells, pyarrow.large_string()))
+    cells = pyarrow.concat_arrays([*batches, pyarrow.array(batch, pyarrow.large_string())])
+    return cells, np.array(widths, np.intp), np.array(ends[:-1], np.intp) + 1
 
 
 def _reader(text: str, separator: str, strict: bool = False) -> Any:

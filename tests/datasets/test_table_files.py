@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from hybridsdk.datasets import as_dataset, cells, read_table
+from hybridsdk.datasets.grid import read_delimited
 
 HEADER = ["length", "price", "colour", "species"]
 ROWS = [
@@ -88,6 +89,14 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(text):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_encodings(encoding):
     assert_clean(dataset(CLEAN, "species", encoding=encoding))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_text_without_quotes_is_split_as_the_csv_module_splits_it(seed):
+    text = "".join(np.random.default_rng(seed).choice([*"1é ,,,\t\r\n", "\r\n"], 300))
+    split, parsed = (read_delimited("t", text + end, ",") for end in ("", '\n""'))
+    assert split.lines.tolist() == parsed.lines.tolist()
+    assert all(split.row(line) == parsed.row(line) for line in parsed.lines)
 
 
 def test_a_clean_file_needs_no_note():
