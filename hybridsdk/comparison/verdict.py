@@ -107,11 +107,17 @@ class Comparison(pd.DataFrame):
 
     def __repr__(self) -> str:
         remarks = (textwrap.fill(remark, 96) for remark in self._remarks())
-        return "\n".join([self.to_string(float_format="{:.3f}".format, na_rep=""), *remarks])
+        return "\n".join([self.to_string(**self._style()), *remarks])
 
     def _repr_html_(self) -> str:
         remarks = "".join(f"<p>{html.escape(remark)}</p>" for remark in self._remarks())
-        return self.to_html(float_format="{:.3f}".format, na_rep="") + remarks
+        return str(self.to_html(**self._style())) + remarks
+
+    def _style(self) -> dict[str, Any]:
+        """How the table prints. QPU time and cost are left out where there are none."""
+        free = [name for name in ("qpu_seconds", "cost") if name in self and not self[name].any()]
+        shown = [name for name in self.columns if name not in free]
+        return {"columns": shown, "float_format": "{:.3f}".format, "na_rep": ""}
 
     def _remarks(self) -> list[str]:
         return [*(f"Note: {note}" for note in self.notes), str(self.verdict)]
@@ -154,7 +160,8 @@ def conclude(
     if margin is None:  # An error has the target's units, so its margin is relative.
         margin = _MARGIN * (abs(scores[best_classical]) if metric.startswith("neg_") else 1)
     figures = gains[best], low.max(), high.max(), margin
-    result = Comparison(table.sort_values("score", ascending=False, kind="stable"))
+    # In a tie, the classical model comes first.
+    result = Comparison(table.sort_values(["score", "kind"], ascending=[False, True]))
     result.verdict = Verdict(metric, best, best_classical, *map(float, figures))
     result.fold_scores = dict(zip(results, fold_scores.T.tolist(), strict=True))
     result.usage = sum((one.usage for own in results.values() for one in own), Usage())

@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 
 from hybridsdk.comparison.intervals import block_scores, gain_intervals
 
-CHALLENGERS = np.arange(12) < 6
+CANDIDATES = np.arange(12) < 6
 
 
 def simulate(rng, truth, unstable=0.0, shared=0.0, rows=300):
@@ -16,15 +16,15 @@ def simulate(rng, truth, unstable=0.0, shared=0.0, rows=300):
     return list(rng.binomial(rows // 50, chance.clip(0, 1), (5, 10, 12)) / (rows // 50))
 
 
-def bounds(truth, challengers=CHALLENGERS, runs=400, **noise):
+def bounds(truth, candidates=CANDIDATES, runs=400, **noise):
     rng = np.random.default_rng(0)
-    found = [gain_intervals(simulate(rng, truth, **noise), challengers) for _ in range(runs)]
+    found = [gain_intervals(simulate(rng, truth, **noise), candidates) for _ in range(runs)]
     return np.array(found).max(axis=2).T
 
 
 @pytest.mark.parametrize("noise", [{}, {"unstable": 0.06}, {"shared": 0.02}], ids=str)
 def test_picking_the_best_of_many_equals_seldom_looks_like_a_gain(noise):
-    # The hardest case: every challenger ties with one rival, and no other rival comes near.
+    # The hardest case: every candidate ties with one rival, and no other rival comes near.
     low, high = bounds(np.repeat([0.8, 0.5], [7, 5]), **noise)
     assert (low > 0).mean() <= 0.025
     assert (high < 0).mean() <= 0.025
@@ -50,14 +50,14 @@ def test_a_real_gain_is_found_and_covered():
     assert ((low < 0.25) & (high > 0.25)).mean() >= 0.95
 
 
-def test_copies_of_a_challenger_do_not_widen_the_interval_but_strangers_do():
+def test_copies_of_a_candidate_do_not_widen_the_interval_but_other_models_do():
     folds = simulate(np.random.default_rng(0), np.full(12, 0.8))
-    alone, copies, strangers = (
+    alone, copies, others = (
         gain_intervals([fold[:, [*columns, 6]] for fold in folds], np.r_[columns, 6] < 6)[0][0]
         for columns in ([0], [0] * 6, range(6))
     )
     assert copies == pytest.approx(alone)
-    assert strangers < alone - 0.02
+    assert others < alone - 0.02
 
 
 def test_models_that_never_differed_on_few_rows_are_not_known_to_be_equal():
