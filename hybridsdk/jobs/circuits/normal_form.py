@@ -85,11 +85,18 @@ def normal_form(circuit: QuantumCircuit) -> QuantumCircuit:
 
 def unitary_form(circuit: QuantumCircuit, what: str = "a gate") -> QuantumCircuit:
     """The normal form of a circuit that must be unitary, without its barriers and delays."""
-    plain = all(_is_standard(one) and one.name != "global_phase" for one in circuit.data)
-    if plain and not circuit.num_clbits:
+    if is_plain(circuit):
         return QuantumCircuit(circuit.num_qubits).compose(circuit)  # which is many times quicker
     gates = _gates(without_first_resets(steps(circuit)), what)
     return assembled(gates, circuit.num_qubits)
+
+
+def is_plain(circuit: QuantumCircuit) -> bool:
+    """Whether a circuit has only standard gates on qubits, and so is a unitary normal form."""
+    names = circuit.count_ops().keys()
+    if circuit.num_clbits or "global_phase" in names or not names <= STANDARD_GATES.keys():
+        return False
+    return all(map(CircuitInstruction.is_standard_gate, circuit.data))
 
 
 def inverse(circuit: QuantumCircuit) -> QuantumCircuit:

@@ -10,7 +10,14 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter
 
 from hybridsdk.arrays import Floats
-from hybridsdk.jobs.circuits.normal_form import assembled, keeping, renamed, steps, unitary_form
+from hybridsdk.jobs.circuits.normal_form import (
+    assembled,
+    is_plain,
+    keeping,
+    renamed,
+    steps,
+    unitary_form,
+)
 from hybridsdk.jobs.feature_maps.base import FeatureMap, angle_layer, encoding
 from hybridsdk.jobs.template import Template
 
@@ -106,6 +113,8 @@ class CircuitMap(FeatureMap):
 
 def feature_circuit(circuit: QuantumCircuit) -> QuantumCircuit:
     """The normal form of a user's feature map, with all of its parameters and no idle qubits."""
+    if type(circuit) is QuantumCircuit and circuit.layout is None and is_plain(circuit):
+        return circuit
     normal = unitary_form(circuit, "a feature map")
     if circuit.layout is not None:
         normal = _without_idle_qubits(normal, circuit.layout.final_index_layout())
