@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hybridsdk.algorithms.kernel import paulis
+from hybridsdk.algorithms.kernel.limits import require_affordable_tiles
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Floats
 from hybridsdk.backends.bloch import bloch_vectors
@@ -59,6 +60,7 @@ def _kernel_of_states(job: KernelJob, drawn: int) -> Generator[Batch, list[Any],
         requests = [StateRequest(template, values) for values in (X, Y) if values is not None]
         return fidelities(*(yield Batch(requests, drawn=drawn)))
 
+    require_affordable_tiles(job, size)
     left = [(span, StateRequest(template, X[span])) for span in spans(len(X), size)]
     right = left if Y is None else [(s, StateRequest(template, Y[s])) for s in spans(len(Y), size)]
     # A symmetric matrix needs only the tiles beyond its diagonal.

@@ -8,9 +8,10 @@ from hybridsdk.backends.capabilities import GateCapabilities
 from hybridsdk.backends.shortcuts import widest_exact
 from hybridsdk.errors import HybridError, Unsuitable
 from hybridsdk.jobs.feature_maps import FeatureMap, PauliMap
-from hybridsdk.jobs.kernel import EncodingJob
+from hybridsdk.jobs.kernel import EncodingJob, KernelJob
 
 _MEMORY = psutil.virtual_memory().total
+_MOST_UPDATES = 1e15  # of an amplitude by a gate: over a day at ten billion a second
 _WIDEST_ENTANGLED = 20  # the most qubits, all entangled with each other, that a network might take
 
 
@@ -19,6 +20,18 @@ def require_memory(rows: int, columns: int) -> None:
         raise HybridError(
             f"a {rows} by {columns} kernel matrix takes {8 * rows * columns / 2**30:.1f} GiB, over "
             f"half of this machine's {_MEMORY / 2**30:.1f} GiB of memory"
+        )
+
+
+def require_affordable_tiles(job: KernelJob, tile: int) -> None:
+    """States that do not fit in memory together are found again for each tile that they meet."""
+    rows, columns = job.shape
+    states, gates = rows + rows * columns // (2 * tile), job.template.circuit.size()
+    if states * gates * 2**job.qubits > _MOST_UPDATES:
+        raise Unsuitable(
+            f"it holds only {tile:,} of these {job.qubits}-qubit states at a time, so it would "
+            f"simulate {gates:,} gates over {states:,} times, which takes days. Use fewer rows or "
+            "fewer qubits"
         )
 
 

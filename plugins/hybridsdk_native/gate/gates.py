@@ -10,6 +10,7 @@ from qiskit.circuit import CircuitInstruction
 from hybridsdk.plugin import Angle, AngleTable, Complexes, normal_form
 
 NO_ANGLE: Angle = (0, 0.0)
+_LEAST_MULTIPLEXER = 4  # rotations, and as many CNOTs
 _IDENTITY = np.eye(2, dtype=complex)
 _GENERATORS = {
     "rx": -1j * np.array([[0, 1], [1, 0]]),
@@ -61,6 +62,36 @@ def append_turn(turns: list[Turn], turn: Turn) -> None:
 
 def fixed_turn(qubit: int, matrix: Complexes) -> Turn:
     return Turn((qubit,), matrix, np.zeros_like(matrix), NO_ANGLE)
+
+
+def rotation(name: str, qubit: int, angle: Angle) -> Turn:
+    return Turn((qubit,), _IDENTITY, _GENERATORS[name], angle, name == "rz")
+
+
+def with_multiplexers_as_phases(gates: Sequence[Gate]) -> list[Gate]:
+    """Rewrite each long run of RY gates among CNOTs onto their qubit, which prepares a state.
+
+    A quarter turn about X commutes with those CNOTs and makes each RY an RZ, so that the whole
+    run is one diagonal.
+    """
+    runs: list[list[int]] = []
+    open_runs: dict[int, list[int]] = {}
+    for place, gate in enumerate(gates):
+        is_ry = isinstance(gate, Turn) and gate.odd is _GENERATORS["ry"]
+        others = gate.qubits[:-1] if is_ry or isinstance(gate, Cnot) else gate.qubits
+        runs += [open_runs.pop(qubit) for qubit in others if qubit in open_runs]
+        if gate.qubits[-1] not in others:
+            open_runs.setdefault(gate.qubits[-1], []).append(place)
+    rewritten = [[gate] for gate in gates]
+    for run in (*runs, *open_runs.values()):
+        turns = {place: gate for place in run if isinstance(gate := gates[place], Turn)}
+        if min(len(turns), len(run) - len(turns)) >= _LEAST_MULTIPLEXER:
+            qubit = gates[run[0]].qubits[-1]
+            for place, turn in turns.items():
+                rewritten[place] = [rotation("rz", qubit, turn.angle)]
+            rewritten[run[0]].insert(0, rotation("rx", qubit, (0, np.pi / 2)))
+            rewritten[run[-1]].append(rotation("rx", qubit, (0, -np.pi / 2)))
+    return [gate for group in rewritten for gate in group]
 
 
 class Unrolled:
@@ -121,7 +152,7 @@ class Unrolled:
         self.gates.append(Cnot((first, second)))
 
     def _add_rotation(self, name: str, qubit: int, angle: Angle) -> None:
-        self.gates.append(Turn((qubit,), _IDENTITY, _GENERATORS[name], angle, name == "rz"))
+        self.gates.append(rotation(name, qubit, angle))
 
     def _add_phase(self, qubit: int, angle: Angle) -> None:
         self._add_rotation("rz", qubit, angle)

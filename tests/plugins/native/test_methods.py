@@ -8,6 +8,7 @@ from qiskit.circuit import library as gates
 from qiskit.quantum_info import Pauli, Statevector, random_unitary
 from scipy import stats
 
+from hybridsdk.jobs.circuits.preparation import preparation
 from hybridsdk_native.gate import states
 from hybridsdk_native.gate.gates import Unrolled
 from hybridsdk_native.gate.states import StateVectors
@@ -43,6 +44,12 @@ def grid_circuit(height, width):
     return gates.zz_feature_map(cells.size, 1, links)
 
 
+def prepared_circuit(qubits):
+    """Multiplexed rotations, which state vectors take as diagonals."""
+    angles = ParameterVector("a", 2**qubits - 1)
+    return preparation(qubits, angles, real=True)
+
+
 CIRCUITS = {
     "one qubit": gates.z_feature_map(1),
     "product": gates.z_feature_map(4),
@@ -53,6 +60,7 @@ CIRCUITS = {
     "long strings": gates.pauli_feature_map(6, 1, "linear", paulis=["Y", "XZY", "ZZZZZZ"]),
     "ladder": gates.efficient_su2(12, reps=1, entanglement="linear"),
     "controlled": gates.n_local(4, "ry", ["crx", "cry"], "pairwise", reps=1),
+    "prepared": prepared_circuit(5),
     "transpiled": transpile(
         gates.zz_feature_map(5, entanglement="linear"), basis_gates=["rz", "sx", "cz"]
     ),

@@ -158,6 +158,21 @@ def test_what_no_method_can_afford_is_refused_with_the_reason(job, reason):
             action(job)
 
 
+def test_states_that_would_take_days_on_the_next_backend_are_refused_too():
+    with pytest.raises(HybridError, match=r"aer: .*(takes days|at most \d+ qubits)"):
+        Scheduler().plan(KernelJob("zz", rows(1000, 26)))
+
+
+@pytest.mark.parametrize("parent", [lambda qubit: (qubit - 1) // 2, lambda qubit: qubit // 40 * 7])
+def test_trees_and_stars_are_sampled(parent):
+    names, circuit = np.random.default_rng(0).permutation(127).tolist(), QuantumCircuit(127)
+    circuit.h(names[0])
+    for qubit in range(1, 127):
+        circuit.cx(names[parent(qubit)], names[qubit])
+    (counts,) = Scheduler().run(CircuitJob(circuit, shots=50, seed=0)).counts
+    assert counts.keys() == {"0" * 127, "1" * 127}
+
+
 def test_the_option_passes_wider_circuits_on():
     scheduler = Scheduler(options={"native": {"max_qubits": 3}})
     assert scheduler.run(KernelJob("z", rows(2, 4))).backend == "aer"

@@ -182,18 +182,11 @@ def _by_phases(
     out: Floats,
 ) -> None:
     """The derivatives by a diagonal's angles. One Walsh transform sums over every parity."""
-    sums, other, half = spare[0], spare[1], uintp(state.shape[1] // 2)
-    for i in range(uintp(len(sums))):
-        sums[i] = (get(state, i).conjugate() * get(costate, i)).imag
-    bit = 1
-    while bit < len(sums):
-        for i in range(half):
-            zero, one = sums[uintp(2) * i], sums[uintp(2) * i + uintp(1)]
-            other[i], other[half + i] = zero + one, zero - one
-        sums, other, bit = other, sums, 2 * bit
+    for i in range(uintp(state.shape[1])):
+        spare[0, i] = (get(state, i).conjugate() * get(costate, i)).imag
+    sums = passes.walsh(spare)
     for term in range(start, stop):
-        low, high = program.terms[term, 0], program.terms[term, 1]
-        mask = high if low < 0 else 1 << low | 1 << high
+        mask = passes.mask_of(program.terms, term)
         out[term] = (sums[0] - sums[mask]) / 2 if mask else sums[0]
 
 

@@ -12,6 +12,7 @@ from numpy import uintp
 from hybridsdk.plugin import Complexes, Floats, Indices, jit
 from hybridsdk_native.gate.states.program import DIAGONAL, LAYER, PERMUTATION, Program
 
+_FEW_PARITIES = 6  # of three or more bits, which are quicker one at a time
 CACHED_QUBITS = 12  # past this a pass is bound by memory, so it pays to do two qubits in one
 
 
@@ -168,6 +169,12 @@ def diagonal(
     phases: Floats,
 ) -> None:
     """Apply phases on parities. Those on one or two bits take no `exp` an amplitude."""
+    wide = 0
+    for term in range(start, stop):
+        wide += terms[term, 0] < 0 and terms[term, 1] != 0
+    if wide > _FEW_PARITIES:
+        _many_parities(terms, turns, start, stop, state, phases)
+        return
     pairs[:] = 0
     constant = 0.0
     for term in range(start, stop):
@@ -192,6 +199,42 @@ def diagonal(
             _scale(phases, base, base + (1 << low), 1 << low, _unit(pairs[low, high]))
         multiply(phases, base, phases, base)
     multiply(state, 0, phases, state.shape[1])
+
+
+@jit
+def _many_parities(
+    terms: Indices, turns: Floats, start: int, stop: int, state: Floats, spare: Floats
+) -> None:
+    """One Walsh transform of the angles gives every amplitude's phase."""
+    spare[0] = 0
+    constant = 0.0
+    for term in range(start, stop):
+        mask = mask_of(terms, term)
+        constant += turns[term] / 2 if mask else turns[term]
+        spare[0, mask] -= turns[term] / 2 if mask else 0.0
+    angles = walsh(spare)
+    for i in range(uintp(len(angles))):
+        put(state, i, get(state, i) * _unit(constant + angles[i]))
+
+
+@jit
+def mask_of(terms: Indices, term: int) -> int:
+    """The bits on whose parity a diagonal's term depends."""
+    low, high = terms[term, 0], terms[term, 1]
+    return int(high if low < 0 else 1 << low | 1 << high)
+
+
+@jit
+def walsh(rows: Floats) -> Floats:
+    """The Walsh transform of the first of two rows. It is left in one of them."""
+    sums: Floats = rows[0]
+    other, half, bit = rows[1], uintp(len(sums) // 2), 1
+    while bit < len(sums):
+        for i in range(half):
+            zero, one = sums[uintp(2) * i], sums[uintp(2) * i + uintp(1)]
+            other[i], other[half + i] = zero + one, zero - one
+        sums, other, bit = other, sums, 2 * bit
+    return sums
 
 
 @jit

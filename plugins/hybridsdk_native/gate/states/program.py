@@ -10,7 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from hybridsdk.plugin import Angle, Complexes, Floats, Indices
-from hybridsdk_native.gate.gates import Cnot, Dense, Gate, Turn, Unrolled, append_turn
+from hybridsdk_native.gate.gates import (
+    Cnot,
+    Dense,
+    Gate,
+    Turn,
+    Unrolled,
+    append_turn,
+    with_multiplexers_as_phases,
+)
 
 LAYER, DIAGONAL, PERMUTATION, DENSE = range(4)
 _STAGES = {Turn: 0, Cnot: 1, Dense: 2}
@@ -35,7 +43,7 @@ class Program(NamedTuple):
 
 def compile_circuit(circuit: Unrolled) -> Program:
     builder = _Builder(circuit.qubits, circuit.phase)
-    stages = _staged(circuit.gates, circuit.qubits)
+    stages = _staged(with_multiplexers_as_phases(circuit.gates), circuit.qubits)
     for level in sorted(stages.keys() | {0}):
         (builder.add_layer, builder.add_run, builder.add_dense)[level % 3](stages[level])
     return builder.finish()

@@ -50,7 +50,8 @@ class Sampler:
     def of(cls, circuit: Unrolled) -> "Sampler | None":
         """None if the circuit is too entangled."""
         network = Network.of(circuit)
-        lines = filter(None, (_sites(network, line) for line in network.lines))
+        orders = [*network.lines, _narrow_line(network)]
+        lines = filter(None, (_sites(network, line) for line in orders))
         samplers = [cls(circuit, network, sites) for sites in lines]
         return min(samplers, key=lambda sampler: sampler.work, default=None)
 
@@ -98,6 +99,36 @@ class Sampler:
             layouts.append(_Layout(start + flat_indices(kept, outer), targets, shape))
             start += nodes[-1].size
         return RowTensors(graph, nodes), layouts
+
+
+def _narrow_line(network: Network) -> list[int]:
+    """Each qubit's place in a line that suits trees and stars, where a hub must come early.
+
+    A qubit stays in the bond until its last neighbour is placed. So the next to be placed is the
+    one that leaves the fewest waiting, and among equals a neighbour of the latest.
+    """
+    unplaced: list[set[int]] = [set() for _ in range(network.qubits)]
+    for factor in network.factors:
+        owners = {network.owners[variable] for variable in factor.variables}
+        for qubit in owners:
+            unplaced[qubit] |= owners - {qubit}
+    placed: list[list[int]] = [[] for _ in unplaced]
+    line, frontier = [-1] * network.qubits, set[int]()
+    starts = iter(sorted(range(network.qubits), key=lambda qubit: len(unplaced[qubit])))
+
+    def growth(qubit: int) -> tuple[int, int, int]:
+        released = sum(len(unplaced[other]) == 1 for other in placed[qubit])
+        return bool(unplaced[qubit]) - released, -line[placed[qubit][-1]], len(unplaced[qubit])
+
+    for place in range(network.qubits):
+        qubit = min(frontier, key=growth) if frontier else next(q for q in starts if line[q] < 0)
+        line[qubit] = place
+        frontier = (frontier | unplaced[qubit]) - {qubit}
+        for other in (*placed[qubit], *unplaced[qubit]):
+            unplaced[other].discard(qubit)
+        for other in unplaced[qubit]:
+            placed[other].append(qubit)
+    return line
 
 
 def _sites(network: Network, line: list[int]) -> list[_Site] | None:
