@@ -31,7 +31,7 @@ _EPOCH_NAME = re.compile(r"(?i:(.*[\W_])?(time|ts|epoch|unix|utc|at)([\W_].*)?)|
 _PERIOD_NAME = re.compile(r"(t|(?i:time|hour|day|week|month|period))( ?[(\[].*)?")
 _DATE_PARTS = "year", "month", "day"
 _FEWEST_STEPS = 10  # Fewer are likely to be the levels of an experiment.
-_EPOCH_SECONDS = 10**8  # A time past this counts from 1970, and is no duration.
+_EPOCH_SECONDS = 6e8, 2.5e9  # These are 1989 and 2049. Other large times are durations.
 _MOSTLY = 0.9  # A few cells such as "unknown" must not hide a column of dates.
 
 
@@ -39,10 +39,14 @@ def holds_dates(table: Table, name: str) -> bool:
     """Whether a column is dates: as text, as digits like 20240131, or as a count from 1970."""
     if _mostly(table, name, _DATE) or _mostly(table, name, _DIGITS_DATE):
         return True
-    if not (_DATE_NAME.fullmatch(name) or _EPOCH_NAME.fullmatch(name)):
+    if _DATE_NAME.fullmatch(name):  # A year, or a spreadsheet's count of days, is over 1900.
+        return bool(_numbers(table, name).min() >= 1900)
+    if not _EPOCH_NAME.fullmatch(name):
         return False
-    least = 1900 if _DATE_NAME.fullmatch(name) else _EPOCH_SECONDS
-    return table.is_numeric(name) and bool(_numbers(table, name).min() >= least)
+    times = _numbers(table, name).dropna()
+    return len(times) > 0 and any(
+        (times / ticks).between(*_EPOCH_SECONDS).all() for ticks in (1, 1e3, 1e6, 1e9)
+    )
 
 
 def find_times(table: Table, names: list[str]) -> tuple[str, Indices] | None:
@@ -59,12 +63,12 @@ def _candidates(table: Table, names: list[str]) -> Iterator[tuple[str, "pd.Serie
         if holds_dates(table, name):
             yield from ((name, times) for times in _readings(table, name))
     parts = {name.lower(): name for name in names if name.lower() in _DATE_PARTS}
-    if "year" in parts:
-        given = list(itertools.takewhile(parts.__contains__, _DATE_PARTS))
-        numbers = [_numbers(table, parts[part]) for part in given]
-        # The finest date is tried first, and the year alone last.
-        dates = itertools.accumulate(numbers, lambda coarse, fine: 100 * coarse + fine)
-        yield from ((parts["year"], times) for times in reversed(list(dates)))
+    dates: list[pd.Series[Any]] = []
+    for part in itertools.takewhile(parts.__contains__, _DATE_PARTS):
+        numbers = _numbers(table, parts[part])
+        dates.append(100 * dates[-1] + numbers if dates else numbers)
+    # The finest date is tried first, and the year alone last.
+    yield from ((parts["year"], times) for times in reversed(dates))
     for name in names:
         if _PERIOD_NAME.fullmatch(name) and (times := _clock(table, name)) is not None:
             yield name, times

@@ -65,11 +65,11 @@ def read_delimited(source: str, text: str, separator: str | None) -> Grid:
         cells, widths, lines = _parse(source, text, separator)
     else:
         cells, widths, lines = _split(text, separator)
-    cells = pd.array(compute.utf8_trim_whitespace(cells), dtype="str")
+    cells = compute.utf8_trim_whitespace(cells)
     starts, kept = widths.cumsum() - widths, widths > 0
-    kept[kept] = np.logical_or.reduceat(cells != "", starts[kept])
+    kept[kept] = np.logical_or.reduceat(np.asarray(compute.not_equal(cells, "")), starts[kept])
     require_room(source, int(kept.sum() * widths.max(initial=0, where=kept)))
-    return Grid(cells, lines[kept], starts[kept], widths[kept], separator)
+    return Grid(pd.array(cells, dtype="str"), lines[kept], starts[kept], widths[kept], separator)
 
 
 def _split(text: str, separator: str) -> tuple[Any, Indices, Indices]:

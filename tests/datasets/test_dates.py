@@ -95,6 +95,7 @@ def test_stacked_series_are_cut_at_one_date():
 def test_a_sorted_measurement_or_shuffled_dates_are_no_time_order():
     assert dataset(np.arange(80) ** 2, "dose").times is None
     assert dataset(np.arange(80) ** 2, "time").times is None
+    assert "cpu_time" in dataset(10**8 * np.arange(1, 81) ** 2, "cpu_time").X
     assert dataset(np.arange(80) % 24, "hour").times is None
     assert dataset(np.repeat([0, 10, 20, 30], 20), "time").times is None
     assert dataset(np.random.default_rng(0).permutation(DAYS)).times is None
