@@ -42,7 +42,7 @@ DENSE_QUBITS = int(np.log2(psutil.virtual_memory().total / 64))
 _LISTED_QUBITS = 20  # the widest outcome whose every probability is computed
 _NARROW = 5  # up to here, a density matrix is cheaper than a tensor network
 _MAX_OUTCOMES = 2**22  # probabilities held at a time
-_CHAINS_A_RUN = 32
+_PRODUCTS_A_RUN = 32
 _MAX_PRODUCT_BYTES = 2**31
 _PARENT = os.getpid()
 
@@ -94,7 +94,7 @@ class Simulator:
         circuit, binds = rows.bindable(request.circuit)
         circuit.append(SaveMatrixProductState(qubits), circuit.qubits)
         products = np.zeros((rows.count, qubits, 1, 2, 1), dtype=complex)
-        for span in spans(rows.count, _CHAINS_A_RUN):
+        for span in spans(rows.count, _PRODUCTS_A_RUN):
             some = {parameter: column[span] for parameter, column in binds.items()}
             data = self._run(circuit, some, span.stop - span.start, method="matrix_product_state")
             for row, one in enumerate(data, span.start):
