@@ -15,13 +15,27 @@ _TICK_SECONDS = 0.5
 
 logger = logging.getLogger("hybridsdk.progress")
 _line: contextvars.ContextVar["_Line | None"] = contextvars.ContextVar("line", default=None)
+_muted = contextvars.ContextVar("muted", default=False)
 
 
 def report(stage: str) -> None:
     """Say what the work is doing from now on."""
+    if _muted.get():
+        return
     logger.info(stage)
     if line := _line.get():
         line.stage = stage
+
+
+@contextmanager
+def as_one_stage(stage: str) -> Iterator[None]:
+    """Report a stage, and none of the many small steps within it."""
+    report(stage)
+    token = _muted.set(True)
+    try:
+        yield
+    finally:
+        _muted.reset(token)
 
 
 @contextmanager

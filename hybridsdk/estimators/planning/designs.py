@@ -1,5 +1,6 @@
 """The designs that a fit may take: all that decides its price, and nothing else."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeGuard
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple, TypeGuard
 from sklearn.base import clone
 
 from hybridsdk.algorithms.kernel.sampled import WIDEST_PAULI
+from hybridsdk.encoding.angles import angle_count
 from hybridsdk.encoding.candidates import (
     NARROW,
     SHALLOW_MAP,
@@ -51,14 +53,12 @@ class FitDesign:
         return "-".join(filter(None, parts))
 
     def is_within(self, other: "FitDesign") -> bool:
-        """Whether it runs the same kind of circuit and no more of anything, so is no dearer."""
-        fewer_pairs = other.landmarks is None or 0 < (self.landmarks or 0) <= other.landmarks
-        return (
-            (self.map, self.estimator) == (other.map, other.estimator)
-            and self.qubits <= other.qubits
-            and self.shots <= other.shots
-            and fewer_pairs
-        )
+        """Whether it takes no more circuits, qubits or shots, and so is no dearer anywhere."""
+        if self.estimator == other.estimator:
+            fewer = (self.landmarks or math.inf) <= (other.landmarks or math.inf)
+        else:
+            fewer = self.estimator == "pauli" and 3**self.qubits <= (other.landmarks or 0)
+        return fewer and self.qubits <= other.qubits and self.shots <= other.shots
 
 
 @dataclass(frozen=True)
@@ -158,8 +158,10 @@ class DesignSpace:
         narrowest = feature_map.qubit_count(fewest)
         most = min(usual[-1], MAX_PAULI_QUBITS) if self.given.estimator == "pauli" else usual[-1]
         widest = max(min(whole, self.tuning.max_qubits or most), narrowest)
-        # Without labels, nothing shows which features could be done without.
-        if self.tuning.max_qubits or None in (self.tuning.scales or ()) or not self.labelled:
+        if self.tuning.max_qubits or None in (self.tuning.scales or ()):
+            return [widest]
+        # Only labels show which features can be spared, and angles are slow to train at each width.
+        if not self.labelled or angle_count(self.given, fewest, self.tuning):
             return [widest]
         # One that is barely narrower than the whole would lose features and save little.
         return [*(one for one in usual if narrowest <= one <= min(0.8 * widest, rows)), widest]

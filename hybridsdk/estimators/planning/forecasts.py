@@ -12,12 +12,10 @@ from hybridsdk.algorithms.kernel.diagnosis import resolves
 from hybridsdk.algorithms.kernel.forecast import Forecast
 from hybridsdk.arrays import Floats, Indices
 from hybridsdk.encoding.basis import build_basis, choose_landmarks
-from hybridsdk.encoding.candidates import Candidates
-from hybridsdk.encoding.encoder import Encoder
-from hybridsdk.encoding.learner import FoldScore, Learner
+from hybridsdk.encoding.learner import FoldScore
 from hybridsdk.encoding.race import Entry, race, winner
 from hybridsdk.encoding.scaling import Scaling
-from hybridsdk.encoding.scoring import spread_of
+from hybridsdk.encoding.scoring import FoldScorer, spread_of
 from hybridsdk.encoding.splits import Split
 from hybridsdk.encoding.trial import BANDWIDTHS, Trial
 from hybridsdk.estimators.planning.designs import FitDesign
@@ -25,7 +23,6 @@ from hybridsdk.jobs.gram import DenseGram, Gram
 from hybridsdk.kernels.base import Kernel
 from hybridsdk.kernels.classical import PrecomputedKernel, RbfKernel
 from hybridsdk.kernels.quantum import QuantumKernel
-from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.seeds import derive_seed
 
 SEED = 0
@@ -38,26 +35,20 @@ _KNEES = np.array([0.25, 2, 16])  # the shots at which a loss is halved, over th
 
 
 class Forecaster:
-    """Scores the designs of one circuit on the `splits` of the rows of `X`.
+    """Scores the designs of one circuit, whose noise is `forecast`, on the `splits` of a sample.
 
-    The `candidates` have that circuit's kernel alone, and `forecast` is its noise. A projection is
-    trained within each fold, as in tuning.
+    The `scorer` has that circuit's kernel alone. As in tuning, a projection or an angle is trained
+    within each fold. Unlike there, exact values are kept, and serve for any shots and landmarks.
     """
 
     def __init__(
-        self,
-        candidates: Candidates,
-        forecast: Forecast,
-        X: Floats,
-        learner: Learner,
-        splits: list[Split],
-        simulator: Scheduler,
+        self, scorer: FoldScorer, trials: list[Trial], forecast: Forecast, splits: list[Split]
     ) -> None:
-        (kernel,) = candidates.kernels.values()
+        (kernel,) = scorer.encoder.kernels.values()
         assert isinstance(kernel, QuantumKernel)
-        self._kernel, self._forecast = kernel.exact_on(simulator), forecast
-        self._learner, self._splits, self._trials = learner, splits, candidates.trials
-        self._encoder = Encoder(candidates.kernels, X, np.arange(len(X)), learner.targets(), SEED)
+        self._kernel, self._forecast = kernel.exact_on(scorer.scheduler.simulator), forecast
+        self._scorer, self._encoder, self._learner = scorer, scorer.encoder, scorer.learner
+        self._trials, self._splits = trials, splits
         self._reduced: dict[Hashable, Scaling] = {}
         self._exact: dict[Hashable, Floats] = {}
 
@@ -70,7 +61,11 @@ class Forecaster:
             for trial in _thinned(self._trials)
             for C in penalties
         ]
-        entries = race(trials, self._splits, functools.partial(self._scores, design), drop=True)
+        scores = functools.partial(self._scores, design)
+        entries = race(trials, self._splits, scores, drop=True)
+        best = winner(entries).trial
+        if self._encoder.targets is not None and self._scorer.angle_count(best):
+            entries += race([replace(best, trains_angles=True)], self._splits, scores, drop=False)
         return winner(entries).scored()
 
     def scores(self, trial: Trial, ladder: Sequence[FitDesign]) -> Floats:
@@ -141,9 +136,11 @@ class Forecaster:
         form = trial.scale is None, trial.evened, trial.reduction, trial.trained and rows.tobytes()
         if form not in self._reduced:
             self._reduced[form] = self._encoder.reduced(trial, rows)
-        if (key := (form, trial.scale)) not in self._exact:
-            kernel = self._kernel
-            X = self._encoder.scaled(self._reduced[form], trial)(self._encoder.X)
+        if (key := (form, trial.scale, trial.trains_angles)) not in self._exact:
+            scaling, settled = self._scorer.settled(trial, self._reduced[form], rows)
+            kernel, X = self._kernel, scaling(self._encoder.X)
+            if settled.angles is not None:
+                kernel = kernel.having(angles=np.array(settled.angles))
             self._exact[key] = kernel.describe(X) if kernel.by_rows else kernel.between(X)
         return self._exact[key]
 

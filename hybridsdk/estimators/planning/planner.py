@@ -9,7 +9,9 @@ import numpy as np
 from hybridsdk.algorithms.kernel.forecast import Forecast
 from hybridsdk.arrays import Floats, Indices
 from hybridsdk.encoding.basis import plan_basis, plan_tiles, stratified_sample
+from hybridsdk.encoding.encoder import Encoder
 from hybridsdk.encoding.learner import Learner
+from hybridsdk.encoding.scoring import FoldScorer
 from hybridsdk.encoding.splits import Split, restrict
 from hybridsdk.errors import HybridError
 from hybridsdk.estimators.planning import frontier
@@ -18,7 +20,7 @@ from hybridsdk.estimators.planning.forecasts import SEED, Forecaster
 from hybridsdk.estimators.planning.frontier import Row
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.kernels.base import Kernel
-from hybridsdk.progress import report
+from hybridsdk.progress import as_one_stage, report
 from hybridsdk.scheduler.scheduler import Scheduler
 from hybridsdk.threads import serial_blas
 
@@ -57,7 +59,7 @@ class Planner:
 
     def survey(self) -> list[Row]:
         """The worthwhile designs, priced with the usual prediction, and the choice among them."""
-        with serial_blas:
+        with as_one_stage("Forecasting the designs"), serial_blas:
             scores = self._scores()
         report("Pricing the designs")
         rows = []
@@ -87,7 +89,6 @@ class Planner:
         for circuit in self.space.circuits():
             if (forecaster := self._forecaster(circuit)) is None:
                 continue
-            report(f"Forecasting designs like {circuit.name}")
             trial = forecaster.best_trial(circuit)
             beaten = any(merits[one] >= trial.merit and one.is_within(circuit) for one in merits)
             if beaten or np.isnan(trial.score):
@@ -111,7 +112,9 @@ class Planner:
         if forecast.design.chip is None and self._narrowest.design.chip is not None:
             return None
         learner = self.learner.for_tuning(self._sample, X, offline=True)
-        return Forecaster(candidates, forecast, X, learner, splits, self.scheduler.simulator)
+        encoder = Encoder(candidates.kernels, X, np.arange(len(X)), learner.targets(), SEED)
+        scorer = FoldScorer(encoder, learner, self.space.tuning, self.scheduler, True, None, SEED)
+        return Forecaster(scorer, candidates.trials, forecast, splits)
 
     def _forecast(self, design: FitDesign) -> Forecast:
         forecast = self.space.kernel(design).forecast(self._rows(design, 1))
