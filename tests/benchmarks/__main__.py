@@ -29,6 +29,7 @@ SECTIONS = (
     "hhl",
     "training",
     "tables",
+    "fits",
     "startup",
     "scale",
 )
