@@ -28,6 +28,7 @@ SECTIONS = (
     "search",
     "hhl",
     "training",
+    "methods",
     "tables",
     "fits",
     "startup",
