@@ -226,7 +226,7 @@ class OneClassLearner(UnlabelledLearner):
 
     def plan_training(self, rank: int | None) -> Usage:
         rows = len(self.weights) + 1
-        problem = SvmDual(stand_in_gram(rows, rank), np.ones(rows), 1.0)
+        problem = SvmDual(stand_in_gram(rows, rank), np.append(np.ones(rows - 1), -1), 1.0)
         return self.trainer.method.plan([problem], self.trainer.scheduler)
 
 

@@ -1,6 +1,6 @@
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from hybridsdk import HybridSVC, HybridSVR, Tuning
+from hybridsdk import HybridGPR, HybridOneClassSVM, HybridSVC, HybridSVR, QuantumFeatures, Tuning
 
 # A short search, to keep some three hundred checks quick.
 TUNING = Tuning(scales=[0.2], Cs=[10], max_iter=2)
@@ -11,6 +11,9 @@ ESTIMATORS = [
         for estimator in (HybridSVC, HybridSVR)
         for method in ("anneal", "classical", "hhl")
     ),
+    *(HybridOneClassSVM(method=method, tune=TUNING, cv=2) for method in ("anneal", "classical")),
+    HybridGPR(tune=TUNING, cv=2),
+    QuantumFeatures(tune=TUNING, cv=2),
     HybridSVC("precomputed", "classical", tune=False),
 ]
 
