@@ -27,4 +27,4 @@ def upgrade_format_1(document: dict[str, Any]) -> None:
         scoring = "R²"
     elif scoring is None:
         scoring = "balanced accuracy" if any(one["balance"] for one in trials) else "accuracy"
-    fitted.update(ranges_=None, scoring_=scoring)
+    fitted.update(ranges_=None, designs_=[], scoring_=scoring)

@@ -288,3 +288,14 @@ def test_a_format_1_file_still_opens(name):
     expected = json.loads((KEPT / "expected.json").read_text())
     model = load(KEPT / f"{name}.hsdk")
     np.testing.assert_allclose(outputs(model, expected["rows"]), expected[name], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "name", ["reduced", "overlap-shots", "projected-shots", "landmarks", "hhl"]
+)
+def test_a_model_saved_by_release_0_1_gives_that_releases_answers(name):
+    with np.load(KEPT / "answers.npz") as kept:
+        rows, expected = kept["rows"], kept[name]
+    model = load(KEPT / f"{name}.hsdk")
+    answer = getattr(model, "decision_function", model.predict)
+    np.testing.assert_allclose(answer(rows[:, : model.n_features_in_]), expected, atol=1e-9)
