@@ -29,17 +29,22 @@ _NUMBERS_A_TASK = 2**19
 _STATES = get_args(get_type_hints(Status)["state"])
 
 
-@contextmanager
-def blaming(backend: Backend) -> Iterator[None]:
-    """Turn any unexpected error from a plugin into a `HybridError` that names it."""
-    try:
-        yield
-    except HybridError:
-        raise
-    except Exception as error:
-        raise HybridError(
-            f"backend {backend.name!r} failed: {type(error).__name__}: {error}"
-        ) from error
+class blaming:
+    """Turns any unexpected error from a plugin into a `HybridError` that names it.
+
+    Every job enters several of these, and a class is quicker than a generator.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, HybridError):
+            fault = f"{type(error).__name__}: {error}"
+            raise HybridError(f"backend {self._backend.name!r} failed: {fault}") from error
 
 
 def checked(backend: Backend, request: Request, answer: Any) -> Any:
@@ -71,6 +76,8 @@ def checked_status(backend: Backend, status: Any) -> Status:
 
 def checked_amount(backend: Backend, what: str, amount: Any) -> float:
     """A time or a price, if a budget can count it."""
+    if isinstance(amount, float) and 0 <= amount < np.inf:
+        return float(amount)
     with _judging(backend, what):
         if not 0 <= float(amount) < np.inf:
             raise ValueError(f"expected a finite number of at least 0, got {amount!r}")

@@ -75,9 +75,6 @@ class SampleRequest(GateRequest):
     calibration : SampleRequest, optional
         For the scheduler: the circuits that correct these rows. The answer is then
         `Calibrated`.
-    max_age : float, optional
-        For the scheduler: rows that were measured more than so many seconds ago are not
-        reused.
     executions : int
         Rows times shots.
     """
@@ -87,7 +84,6 @@ class SampleRequest(GateRequest):
     blocks: Blocks | None = None
     tally: Tally | None = None
     calibration: "SampleRequest | None" = None
-    max_age: float | None = None
 
     @property
     def executions(self) -> int:

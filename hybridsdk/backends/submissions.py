@@ -19,8 +19,8 @@ class Submission:
     compiled: Request
     """The request in the backend's own gates."""
     estimate: Stage
-    accept: Callable[[Any, float], None]
-    """Takes the answer and the time at which it was measured. Answers may come in any order."""
+    accept: Callable[[Any], None]
+    """Takes the answer. Answers may come in any order."""
     lender: Any = None
     """The journal's entry for an earlier submission that holds these rows, if there is one."""
     needed: bool = True

@@ -52,15 +52,17 @@ class Stage:
     circuits: int = 0
 
     def __add__(self, other: "Stage") -> "Stage":
-        return replace(
-            self,
-            submissions=self.submissions + other.submissions,
-            executions=self.executions + other.executions,
-            circuits=self.circuits + other.circuits,
-            qpu_seconds=self.qpu_seconds + other.qpu_seconds,
-            cost=self.cost + other.cost,
-            note=self.note or other.note,
-            replayed=(*self.replayed, *other.replayed),
+        return Stage(
+            self.task,
+            self.backend,
+            self.submissions + other.submissions,
+            self.executions + other.executions,
+            self.qpu_seconds + other.qpu_seconds,
+            self.cost + other.cost,
+            self.metered,
+            self.note or other.note,
+            (*self.replayed, *other.replayed),
+            self.circuits + other.circuits,
         )
 
 

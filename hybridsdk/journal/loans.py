@@ -3,7 +3,6 @@
 Only the lender has its whole request, so the borrower changes nothing in the lender's entry.
 """
 
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -26,7 +25,7 @@ class Loans:
         """Among the submissions with one such key, a row's seed identifies what is measured."""
         return fingerprint((self._scope, request.template, request.blocks, request.shots))
 
-    def lenders(self, request: SampleRequest, max_age: float) -> list[Entry]:
+    def lenders(self, request: SampleRequest, since: float) -> list[Entry]:
         """The submissions of open runs that hold some of these rows, and have not failed."""
         payer, journal = self._payer, self._payer.journal
         with journal.transaction() as db:
@@ -34,8 +33,7 @@ class Loans:
                 entry
                 for entry, owner in db.lenders(self.circuit(request), payer.owner, payer.program)
                 if owner == payer.owner or not (payer.fresh or journal.is_held(entry.run))
-                if entry.submitted > time.time() - max_age
-                and np.isin(entry.seeds, request.seeds).any()
+                if entry.submitted > since and np.isin(entry.seeds, request.seeds).any()
             ]
         return [entry for entry in entries if entry.state == "done" or self._remote.is_alive(entry)]
 

@@ -42,6 +42,8 @@ class JournalledSender:
 
     def read_late_charges(self) -> None:
         """Before the budget is checked, learn what earlier jobs really cost."""
+        if self._backend.queue is None:
+            return
         with self._journal.transaction() as db:
             late = db.estimated_entries(self._route, time.time() - _LATE_CHARGE_SECONDS)
         self._remote.read_charges(late)
@@ -62,9 +64,16 @@ class JournalledSender:
         """What an earlier try of the run sent to this backend, and no request has yet claimed."""
         return [entry for entry in self._ledger.unclaimed() if entry.route == self._route]
 
-    def lenders(self, request: SampleRequest, max_age: float) -> list[Entry]:
+    def run_age(self, entry: Entry | None) -> float:
+        """The seconds from the run's first submission to this one, or to now."""
+        moment, entries = time.time() if entry is None else entry.submitted, self._ledger.entries
+        return max(moment - entries[0].submitted, 0) if entries else 0
+
+    def lenders(self, request: SampleRequest, since: float) -> list[Entry]:
+        if not len(request.seeds) or since > time.time():
+            return []
         own = {entry.tag for entry in self._entries}
-        return [entry for entry in self._loans.lenders(request, max_age) if entry.tag not in own]
+        return [entry for entry in self._loans.lenders(request, since) if entry.tag not in own]
 
     def match(self, request: Request) -> Entry | None:
         if not self.sent_before():

@@ -2,7 +2,8 @@
 
 import functools
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +21,7 @@ from hybridsdk.backends.requests import (
 )
 from hybridsdk.backends.submissions import Submission, price
 from hybridsdk.jobs.usage import Stage
+from hybridsdk.journal.entries import Entry
 from hybridsdk.journal.fingerprint import request_fingerprint
 from hybridsdk.journal.sending import JournalledSender
 from hybridsdk.scheduler.routing import Device
@@ -28,7 +30,7 @@ from hybridsdk.seeds import derive_seed, mix
 from hybridsdk.threads import spans
 
 _MAX_BITS = 2**25  # This bounds the answer to one submission, at a byte for each bit.
-_DRIFT_SECONDS = 6 * 3600  # A borrowed row is corrected by its borrower's calibration.
+_DRIFT_SECONDS = 6 * 3600  # A calibration corrects only rows that were sent this close to it.
 _LEAST_ROWS = 64  # Fewer are not worth a submission that is made only to share the work.
 
 
@@ -51,8 +53,9 @@ class Splitter:
         self._sender, self._pieces = sender, pieces
         self._sent_before = [e for e in sender.sent_before() if len(e.seeds)] if sender else []
         self._answers: list[Callable[[], Any]] = []
-        self._calibrations: dict[SampleRequest, Samples] = {}
-        self._calibrated: set[Samples] = set()
+        self._calibrations: dict[tuple[SampleRequest, int], Samples] = {}
+        self._offered: dict[Samples, bool] = {}
+        """The calibrations whose submissions have been made, and whether they were needed."""
         self.uncached: list[tuple[Hashable, Seeds]] = []
         """Each circuit that has rows to measure, with their seeds."""
 
@@ -74,7 +77,7 @@ class Splitter:
         """The answer to each request, once every submission has accepted its own."""
         return [answer() for answer in self._answers]
 
-    def _submission(self, request: Request, accept: Callable[[Any, float], None]) -> Submission:
+    def _submission(self, request: Request, accept: Callable[[Any], None]) -> Submission:
         compiled = self._device.compiled(request)
         estimate = price(self._task, self._device.backend, compiled)
         return Submission(request, compiled, estimate, accept)
@@ -85,11 +88,8 @@ class Splitter:
         received: list[Any] = [None] * len(parts)
         self._answers.append(lambda: join(received))
 
-        def accept(index: int, answer: Any, measured: float) -> None:
-            received[index] = answer
-
         for index, part in enumerate(parts):
-            yield self._submission(part, functools.partial(accept, index))
+            yield self._submission(part, functools.partial(received.__setitem__, index))
 
     def _state_parts(self, request: StateRequest) -> list[StateRequest]:
         if (limit := self._limits.max_rows) is None:
@@ -109,25 +109,14 @@ class Splitter:
         ]
 
     def _split_samples(self, request: SampleRequest) -> Iterator[Submission]:
-        name, calibration = self._device.backend.name, None
-        if (circuits := request.calibration) is not None:
-            if circuits not in self._calibrations:
-                self._calibrations[circuits] = Samples(circuits, name, None, None)
-            calibration = self._calibrations[circuits]
-        samples = Samples(request, name, self._cache, calibration)
+        samples = Samples(request, self._device.backend.name, self._cache)
         self._answers.append(samples.answer)
-        # Rows that are all cached need nothing that stands for the device's present state.
-        missing = samples.missing(request.max_age if self.uncached else None)
-        if len(missing):
+        if len(missing := samples.missing()):
             self.uncached.append((samples.circuit, request.seeds[missing]))
-        for submission in self._sample_parts(request, samples, missing):
-            if circuits and calibration and calibration not in self._calibrated:
-                self._calibrated.add(calibration)
-                yield from self._sample_parts(circuits, calibration, calibration.missing(None))
-            yield submission
+        yield from self._sample_parts(request, samples, missing, needed=len(missing) > 0)
 
     def _sample_parts(
-        self, request: SampleRequest, samples: Samples, missing: Indices
+        self, request: SampleRequest, samples: Samples, missing: Indices, needed: bool
     ) -> Iterator[Submission]:
         limits = self._limits
         executions = _MAX_BITS // max(request.circuit.num_clbits, 1)
@@ -135,48 +124,68 @@ class Splitter:
         shots = min(request.shots, limits.max_shots or executions, executions)
         size = min(executions // shots, limits.max_rows or executions)
         size = min(size, max(-(-len(missing) // self._pieces), _LEAST_ROWS))
+        # A seed that was drawn has no lenders, and nor has a calibration.
+        oldest = time.time() - (_DRIFT_SECONDS if request.calibration else math.inf)
+        borrows_since = oldest if samples.cache else math.inf
         for part in spans(request.shots, shots):
             seeds = mix(request.seeds, part.start)
             whole = replace(request, shots=part.stop - part.start, seeds=seeds, calibration=None)
-            submission, rest = functools.partial(self._of_rows, whole, samples, part), missing
-            for rows in self._sent_together(whole):
-                rest = np.setdiff1d(rest, rows)
-                yield replace(submission(rows), needed=bool(np.isin(rows, missing).any()))
-            # A seed that was drawn has no lenders, and nor has a calibration.
-            if self._sender and samples.is_cached and len(rest):
-                for lender in self._sender.lenders(_rows_of(whole, rest), _max_age(request)):
-                    if len(rows := rest[np.isin(seeds[rest], lender.seeds)]):
-                        rest, free = np.setdiff1d(rest, rows), Stage(self._task, lender.backend)
-                        yield replace(submission(rows), estimate=free, lender=lender)
-            for span in spans(len(rest), size):
-                yield submission(rest[span])
+            for rows, sent, lender in self._groups(whole, missing, size, borrows_since):
+                calibration = yield from self._calibrate(request.calibration, sent, needed)
+                accept = functools.partial(samples.add, rows, part, calibration)
+                submission = self._submission(_rows_of(whole, rows), accept)
+                if lender is not None:
+                    free = Stage(self._task, lender.backend)
+                    submission = replace(submission, estimate=free, lender=lender)
+                if not needed or (sent is not None and not np.isin(rows, missing).any()):
+                    submission = replace(submission, needed=False)
+                yield submission
 
-    def _of_rows(
-        self, request: SampleRequest, samples: Samples, shots: slice, rows: Indices
-    ) -> Submission:
-        accept = functools.partial(samples.add, rows, shots)
-        return self._submission(_rows_of(request, rows), accept)
+    def _groups(
+        self, request: SampleRequest, missing: Indices, size: int, borrows_since: float
+    ) -> Iterator[tuple[Indices, Entry | None, Entry | None]]:
+        """Rows that go together, with the run's earlier submission of them, or else a lender's."""
+        if self._sender is not None and len(request.seeds):
+            for rows, entry in self._sent_together(request):
+                missing = np.setdiff1d(missing, rows)
+                yield rows, entry, None
+            for lender in self._sender.lenders(_rows_of(request, missing), borrows_since):
+                if len(rows := missing[np.isin(request.seeds[missing], lender.seeds)]):
+                    missing = np.setdiff1d(missing, rows)
+                    yield rows, None, lender
+        for span in spans(len(missing), size):
+            yield missing[span], None, None
 
-    def _sent_together(self, request: SampleRequest) -> list[Indices]:
+    def _calibrate(
+        self, circuits: SampleRequest | None, sent: Entry | None, needed: bool
+    ) -> Generator[Submission, None, Samples | None]:
+        """The calibration for rows that were `sent` before, or that are about to be.
+
+        A run may be resumed days later, so its time is cut into periods with a calibration each.
+        """
+        if circuits is None:
+            return None
+        period = int(self._sender.run_age(sent) // _DRIFT_SECONDS) if self._sender else 0
+        request = replace(circuits, seeds=mix(circuits.seeds, period)) if period else circuits
+        if (circuits, period) not in self._calibrations:
+            self._calibrations[circuits, period] = Samples(request, self._device.backend.name)
+        calibration = self._calibrations[circuits, period]
+        if self._offered.get(calibration) not in (True, needed):
+            self._offered[calibration] = needed
+            if len(missing := calibration.missing()):
+                yield from self._sample_parts(request, calibration, missing, needed)
+        return calibration
+
+    def _sent_together(self, request: SampleRequest) -> Iterator[tuple[Indices, Entry]]:
         """The groups of a request's rows that an earlier try submitted."""
-        if not self._sent_before or not len(request.seeds):
-            return []
         order = np.argsort(request.seeds)
         ordered, free = request.seeds[order], np.ones(len(order), dtype=bool)
-        groups = []
         for entry in self._sent_before:
             rows = order[ordered.searchsorted(entry.seeds).clip(max=len(order) - 1)]
             present = free[rows].all() and np.array_equal(request.seeds[rows], entry.seeds)
             if present and entry.request.matches(request_fingerprint(_rows_of(request, rows))):
                 free[rows] = False
-                groups.append(rows)
-        return groups
-
-
-def _max_age(request: SampleRequest) -> float:
-    """How old a row may be and still be borrowed."""
-    ages = request.max_age, request.calibration and _DRIFT_SECONDS
-    return min((age for age in ages if age is not None), default=math.inf)
+                yield rows, entry
 
 
 def _rows_of(request: SampleRequest, rows: Indices) -> SampleRequest:

@@ -17,6 +17,7 @@ from hybridsdk.journal.budget import Limit, provider_of
 from hybridsdk.journal.waiting import DEFAULT_TIMEOUT
 
 FILE_NAME = "hybridsdk.toml"
+_LOCAL_FILE = Path(FILE_NAME)
 OFFLINE: Mapping[Kind, tuple[str, ...]] = {
     "gate": ("native", "aer"),
     "anneal": ("native",),
@@ -68,15 +69,16 @@ def read_layers(arguments: Mapping[str, Any]) -> tuple[Layer, ...]:
     """Every source of settings, strongest first."""
     variables = {name: os.environ.get(variable) or None for name, variable in _VARIABLES.items()}
     layers = [_layer("the arguments", arguments), _layer("the HYBRIDSDK_* variables", variables)]
-    own = platformdirs.user_config_path("hybridsdk", appauthor=False) / FILE_NAME
-    for path, trusted in ((Path.cwd() / FILE_NAME, False), (own, True)):
-        if path.is_file() and (trusted or path != own.resolve()):
+    own = Path(platformdirs.user_config_dir("hybridsdk", appauthor=False), FILE_NAME)
+    for given, trusted in ((_LOCAL_FILE, False), (own, True)):
+        if given.is_file() and (trusted or given.absolute() != own.resolve()):
+            path = given.absolute()
             try:
                 values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
             except ValueError as error:
                 raise ConfigurationError(f"{path} is not valid TOML: {error}") from None
             layers.append(replace(_layer(str(path), values), trusted=trusted, folder=path.parent))
-    for layer, (name, action) in itertools.product(layers, _GUARDED.items()):
+    for layer, (name, action) in itertools.product(layers[2:], _GUARDED.items()):
         if not layer.trusted and getattr(layer.settings, name) is not None:
             raise untrusted(layer, action)
     return tuple(layers)
@@ -101,8 +103,10 @@ def only_options_of(layers: Sequence[Layer], listed: Collection[str]) -> tuple[L
 
 def strongest(layers: Sequence[Layer], name: str) -> Any:
     """A setting from the first source that gives it, or None."""
-    given = (getattr(layer.settings, name) for layer in layers)
-    return next((value for value in given if value is not None), None)
+    for layer in layers:
+        if (value := getattr(layer.settings, name)) is not None:
+            return value
+    return None
 
 
 def limit(layers: Sequence[Layer], unit: str, provider: str) -> Limit:

@@ -127,8 +127,9 @@ class Dispatcher:
         return None if self.payer is None else current_step(self.payer.journal)
 
     def _next_step(self, job: Job[Any]) -> Step | None:
-        outer = self._open_step() if self.routes.is_paid(job) else None
-        return None if outer is None else outer.child(job.task, _payers([self]))
+        if (outer := self._open_step()) is None or not self.routes.is_paid(job):
+            return None
+        return outer.child(job.task, _payers([self]))
 
     def _run(self, job: Job[AnyResult], step: Step | None) -> AnyResult:
         runner = Runner(self.routes, self.workers, self.payer, step, record=self.routes.record)

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -256,7 +255,7 @@ class _Attempt:
     def _deliver(self, submission: Submission, answer: Any, receipt: Receipt | None) -> None:
         if self._recorder is not None:
             self._recorder.write(submission, answer, receipt)
-        submission.accept(answer, time.time() if receipt is None else receipt.finished.timestamp())
+        submission.accept(answer)
         if receipt is not None:
             self._receipts.append(receipt)
 

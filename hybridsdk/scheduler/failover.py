@@ -12,7 +12,8 @@ from hybridsdk.scheduler.routing import Device, Route
 
 def usual_device(route: Route, payer: Payer | None) -> Device:
     """A handle in another process has picked no device, and follows the scheduler's others."""
-    if payer is None or not route.journalled or not payer.journal.path.exists():
+    picks = route.journalled and route.device.backend.takes_target
+    if payer is None or not picks or not payer.journal.path.exists():
         return route.device
     with payer.journal.transaction() as db:
         name = db.device(payer.scheduler, route.key)
@@ -74,8 +75,9 @@ class Failover:
 
     def succeeded(self, device: Device) -> None:
         self._ledger[self._ran(device.route.key)] = True
-        with self._payer.journal.transaction() as db:
-            db.set_device(self._payer.scheduler, device.route.key, device.backend.name)
+        if device.backend.takes_target:
+            with self._payer.journal.transaction() as db:
+                db.set_device(self._payer.scheduler, device.route.key, device.backend.name)
 
     def _has_begun(self, device: Device) -> bool:
         """Whether this try has sent or replayed work there. Until it has, it merely declines."""

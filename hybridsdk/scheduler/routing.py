@@ -111,6 +111,8 @@ class Routes:
         self._chosen = list(INTERFACES) if strongest(layers, "hardware") else self._named
 
     def __getitem__(self, kind: Kind) -> tuple[Route | Broken, ...]:
+        if kind in self._loaded:
+            return self._loaded[kind]
         with self._lock:
             if kind not in self._loaded:
                 self._loaded[kind] = tuple(

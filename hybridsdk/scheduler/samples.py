@@ -1,6 +1,5 @@
 """The answer to one sampled request, put together from the cache and from its submissions."""
 
-import time
 from collections.abc import Hashable
 from typing import Any
 
@@ -16,20 +15,14 @@ Cache = RowCache | JournalledRows
 
 
 class Samples:
-    """A record for each row: its counts, the calibration that was measured beside it, and when.
+    """A record for each row: its counts, and the calibration that was measured beside it.
 
     A row goes to the cache as soon as it is complete, and so never meets another calibration.
     """
 
-    def __init__(
-        self,
-        request: SampleRequest,
-        device: str,
-        cache: Cache | None,
-        calibration: "Samples | None",
-    ) -> None:
-        self._tally, self._seeds = request.tally, request.seeds
-        self._cache, self._calibration = cache, calibration
+    def __init__(self, request: SampleRequest, device: str, cache: Cache | None = None) -> None:
+        self._tally, self._seeds, self.cache = request.tally, request.seeds, cache
+        calibration = request.calibration and Samples(request.calibration, device)
         self.circuit: Hashable = (
             (device, request.template.key, request.blocks, request.tally, request.shots),
             calibration and calibration.circuit,
@@ -39,53 +32,47 @@ class Samples:
             empty = np.zeros((rows, request.shots, clbits), dtype=np.uint8)
         else:
             empty = np.asarray(request.tally(np.zeros((rows, 0, clbits), dtype=np.uint8)))
-        fields = [("time", float), ("counts", empty.dtype, empty.shape[1:])]
+        fields = [("counts", empty.dtype, empty.shape[1:])]
         if calibration is not None:
             fields.append(("calibration", calibration.counts.dtype, calibration.counts.shape))
         self._records = np.zeros(rows, dtype=fields)
         self.counts: NDArray[Any] = self._records["counts"]
         self._shots_left = np.full(rows, request.shots)
-        self._unfinished = np.ones(rows, dtype=bool)
+        self._uncalibrated: list[tuple[Indices, Samples]] = []
 
-    @property
-    def is_cached(self) -> bool:
-        return self._cache is not None
-
-    def missing(self, max_age: float | None) -> Indices:
-        """Take the rows that are cached and not too old, and return the others."""
-        if self._cache and (known := self._cache.get(self.circuit, self._seeds)):
+    def missing(self) -> Indices:
+        """Take the rows that are cached, and return the others."""
+        if self.cache and (known := self.cache.get(self.circuit, self._seeds)):
             rows = np.fromiter(known, np.intp)
-            records = np.frombuffer(b"".join(known.values()), self._records.dtype)
-            if max_age is not None:
-                recent = records["time"] >= time.time() - max_age
-                rows, records = rows[recent], records[recent]
-            self._records[rows], self._shots_left[rows], self._unfinished[rows] = records, 0, False
+            self._records[rows] = np.frombuffer(b"".join(known.values()), self._records.dtype)
+            self._shots_left[rows] = 0
         return np.flatnonzero(self._shots_left)
 
-    def add(self, rows: Indices, shots: slice, bits: Bits, measured: float) -> None:
+    def add(self, rows: Indices, shots: slice, calibration: "Samples | None", bits: Bits) -> None:
         wanted = self._shots_left[rows] > 0  # A replayed submission may hold rows that are cached.
         rows = rows[wanted]
         if self._tally is None:
             self.counts[rows, shots] = bits[wanted]
         else:
             self.counts[rows] += self._tally(bits)[wanted]
-        self._records["time"][rows] = measured
         self._shots_left[rows] -= bits.shape[1]
-        self._finish(rows[self._shots_left[rows] == 0])
+        complete = rows[self._shots_left[rows] == 0]
+        if calibration is not None and calibration._shots_left.any():
+            self._uncalibrated.append((complete, calibration))
+        else:
+            self._finish(complete, calibration)
 
     def answer(self) -> Any:
-        self._finish(np.flatnonzero(self._unfinished))
+        for rows, calibration in self._uncalibrated:
+            self._finish(rows, calibration)
         counts = np.ascontiguousarray(self.counts)
-        if self._calibration is None:
+        if len(self._records.dtype) == 1:
             return counts
         return Calibrated(counts, np.ascontiguousarray(self._records["calibration"]))
 
-    def _finish(self, rows: Indices) -> None:
-        if self._calibration is not None:
-            if self._calibration._shots_left.any():
-                return
-            self._records["calibration"][rows] = self._calibration.counts
-        self._unfinished[rows] = False
-        if self._cache and len(rows):
+    def _finish(self, rows: Indices, calibration: "Samples | None") -> None:
+        if calibration is not None:
+            self._records["calibration"][rows] = calibration.counts
+        if self.cache and len(rows):
             records = self._records[rows].view(f"V{self._records.itemsize}").tolist()
-            self._cache.put(self.circuit, self._seeds[rows], records)
+            self.cache.put(self.circuit, self._seeds[rows], records)

@@ -1,6 +1,8 @@
 """Job types of a third party's own, which run through the same door as ours."""
 
 import itertools
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -200,3 +202,31 @@ def test_a_row_keeps_the_calibration_that_was_measured_beside_it(metered):
     assert gate.executions == 3 * 3 + 2 * 5
     again = scheduler.run(job.replace(rows=[3, 1]))
     assert (again.value, again.usage.executions) == ([[1, 0], [1, 0]], 0)
+
+
+def test_a_run_that_is_resumed_days_later_calibrates_its_new_rows_anew():
+    circuit = QuantumCircuit(1)
+    circuit.measure_all()
+
+    def measure(job, capabilities):
+        rows = SampleRequest(Template(circuit), np.empty((3, 0)), 3, np.uint64([1, 2, 3]))
+        readout = replace(rows, values=np.empty((1, 0)), seeds=np.uint64([99]), shots=5)
+        (answer,) = yield Batch([replace(rows, calibration=readout)])
+        return Found(
+            [answer.counts.max((1, 2)).tolist(), answer.calibration.max((1, 2, 3)).tolist()]
+        )
+
+    def on_day(day, calls=None):
+        gate.state, gate.faults = day, {calls: KeyboardInterrupt()}
+        return Scheduler(gate, journal="journal").run(job)
+
+    gate = Drifting(billing=Billing(metered=True), max_rows=1)
+    job = job_of("gate", measure)
+    with pytest.raises(KeyboardInterrupt):
+        on_day(0, calls=2)
+    with closing(sqlite3.connect("journal")) as db, db:
+        db.execute("UPDATE submissions SET submitted = submitted - 86400")
+    with pytest.raises(KeyboardInterrupt):
+        on_day(1, calls=4)
+    assert on_day(1).value == [[0, 1, 1], [0, 1, 1]]
+    assert gate.executions == 3 * 3 + 2 * 5
