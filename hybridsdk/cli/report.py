@@ -89,7 +89,7 @@ def write_report(
         "spectrum": _picture(partial(plots.kernel_spectrum, *training)),
         "history": _picture(partial(plots.tuning_history, model)),
         "usage": _picture(partial(plots.backend_usage, usage)),
-        "designs": _picture(partial(plots.frontier, getattr(model, "designs_", []))),
+        "designs": _picture(partial(plots.frontier, model.designs_)),
         "circuit": _picture(partial(plots.circuit, model), (11, 0.8 + 0.45 * min(qubits, 10))),
     }
     page = _PAGES.get_template("report.html").render(

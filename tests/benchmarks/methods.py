@@ -58,10 +58,9 @@ def rows(quick=False):
 
 
 def timed(function, count):
-    """The median time on fresh rows, and the answer for the first of them."""
+    """The median time of warm calls on fresh rows, and the answer for the first of them."""
     seeds, answers = itertools.count(), []
-    function(*data(count // 4, 1000))
-    seconds, _ = median_time(lambda: answers.append(function(*data(count, next(seeds)))))
+    seconds, _ = median_time(lambda: answers.append(function(*data(count, next(seeds)))), least=2)
     return seconds, answers[0]
 
 
