@@ -13,6 +13,9 @@ from hybridsdk.jit import jit
 
 _WORST_ERROR = 10  # standard deviations; or one wild target would decide between settings
 _SHARPNESS = 4.0  # A row halfway to the margin counts as 98% right, one on the boundary as half.
+# False alarms are cheap in the score of skewed classes. Where a rare class is indistinct, a model
+# that raises many would win by luck, unless it pays for being less accurate than a constant guess.
+_SHORTFALL_COST = 2.0
 
 PackedDuals: TypeAlias = tuple[Indices, Floats, Indices]
 """The rows and the targets of all duals, one after another, and where each starts and ends."""
@@ -98,12 +101,19 @@ class Classification:
         right = (1 + np.tanh(_SHARPNESS * nearest / size)) / 2
         wrong_gains = self._wrong_gains[rivals]
         merits: Floats = (right + (1 - right) * wrong_gains) * self._relative_weights[rows]
-        return merits
+        return merits - _SHORTFALL_COST * self._shortfall(rows, nearest > 0)
 
     def targets(self) -> Floats:
         """A column for each class, which is 1 in its rows; with two classes, one column."""
         columns: Floats = np.eye(len(self.classes))[self.codes]
         return columns[:, 1:] if len(self.classes) == 2 else columns
+
+    def _shortfall(self, rows: Indices, right: NDArray[np.bool_]) -> float:
+        """How much less accurate a model of skewed classes is than guessing the largest class."""
+        if not self.skewed:
+            return 0.0
+        weights, guessed = self.weights[rows], self.codes[rows] == self._shares.argmax()
+        return max(float((guessed @ weights - right @ weights) / weights.sum()), 0.0)
 
     @functools.cached_property
     def _shares(self) -> Floats:

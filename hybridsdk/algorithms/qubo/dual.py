@@ -45,15 +45,18 @@ def anneal_duals(
     # Packing afresh, as duals finish, never takes more QUBOs than keeping these groups would.
     later = sum(max(one.max_rounds for one in group) - 1 for group in _packed(descents, variables))
     most = max((one.max_rounds for one in descents), default=0)
-    note = f"at most {most} rounds of {variables} variables a problem"
+    size = f"up to {variables} variables"
     running = descents
     for number in range(most):
         if not (running := [one for one in running if one.offer()]):
             break
         groups, seed = _packed(running, variables), derive_seed(job.seed, number)
         requests = [QuboRequest(_joined(group), reads, seed, job.sweeps) for group in groups]
-        first = Batch(requests, itertools.repeat(largest, later), note=note)
-        answers = yield Batch(requests) if number else first
+        if number:
+            answers = yield Batch(requests, note=f"{number + 1} rounds of {size}")
+        else:
+            note = f"at most {most} rounds of {size}"
+            answers = yield Batch(requests, itertools.repeat(largest, later), note=note)
         for group, answer in zip(groups, answers, strict=True):
             start = 0
             for one in group:
