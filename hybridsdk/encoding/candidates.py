@@ -39,6 +39,8 @@ class Candidates:
     kernels: dict[str, Kernel]
     trials: list[Trial]
     offline: bool
+    adds_angles: bool = False
+    """Whether a map with no angles of its own is to be tried with a trained layer in front."""
 
 
 def automatic_candidates(
@@ -105,7 +107,15 @@ def kernel_candidates(
             trials.append(replace(form, scale=scale, squashed=bent, narrowness=narrowness))
     if not trials:
         raise ValueError("reductions apply to scaled features, so scales must have a number")
-    return Candidates({"given": kernel}, trials, offline)
+    adds_angles = offline and tuning.scales is None and _has_low_rank(kernel, width)
+    return Candidates({"given": kernel}, trials, offline, adds_angles)
+
+
+def _has_low_rank(kernel: Kernel, width: int) -> bool:
+    """Whether it is an exact fidelity kernel on so few qubits that it spans few functions."""
+    if not isinstance(kernel, QuantumKernel) or kernel.by_rows:
+        return False
+    return kernel.resolved_map().qubit_count(width) <= 2 and kernel.is_positive(width)
 
 
 def _is_cheap_when_wide(kernel: ProjectedKernel) -> bool:

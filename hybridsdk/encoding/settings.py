@@ -40,7 +40,8 @@ class Tuning(BaseEstimator):  # type: ignore[misc]
     max_iter : int, optional
         The most evaluations for the trainable angles; 0 leaves them alone. The default is 50 by
         gradient, and 5 for each angle but at least 10 by COBYLA. A map with no angles of its own
-        is given a layer of them only if you set this, `start` or `objective`.
+        is given a layer of them if you set this, `start` or `objective`. So is a named map's exact
+        fidelity kernel on one or two qubits, unless you give `scales`.
     target : float, optional
         COBYLA stops on reaching this value of the objective. The default is a perfect score.
     start : {"zeros", "random"}, default="zeros"

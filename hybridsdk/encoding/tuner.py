@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from hybridsdk.arrays import Floats, Indices
 from hybridsdk.encoding import angles
@@ -64,6 +65,8 @@ class Tuner:
         landmarks: int | None,
         seed: int,
     ) -> None:
+        if candidates.adds_angles:  # Naming an objective asks for the layer.
+            tuning = clone(tuning).set_params(objective=angles.objective_of(tuning, offline=True))
         self._tuning, self._offline = tuning, candidates.offline
         self._rows = stratified_sample(learner.strata, tuning.max_rows, derive_seed(seed, "rows"))
         self._splits, self._everyone = restrict(splits, self._rows), np.arange(len(self._rows))

@@ -11,7 +11,7 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
 from sklearn.datasets import load_wine, make_blobs, make_moons
 from sklearn.metrics import f1_score
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import KFold, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC
@@ -143,7 +143,7 @@ def test_forty_trainable_angles_all_move():
         (circuit.rz if i // 4 % 2 else circuit.ry)(weights[i] * x[i], i % 4)
         if i % 8 == 7:
             circuit.cz([0, 1, 2], [1, 2, 3])
-    X = np.random.default_rng(0).normal(size=(800, 40))
+    X = np.random.default_rng(0).normal(size=(2300, 40))
     model = classifier(CircuitMap(circuit, weights), cv=2)
     assert held_out_score(model, X, X[:, 17] + X[:, 33] > 0) >= 0.95
     assert np.count_nonzero(model.kernel_.angles) == model.summary().circuit_parameters == 40
@@ -206,6 +206,22 @@ def test_a_few_tiny_classes_do_not_wreck_the_rest():
     y = 1 * (X[:, 0] + rng.normal(size=1500) / 2 > 0)
     y[:12] = 2 + np.arange(12) % 4
     assert held_out_score(classifier(), X, y, 400) > held_out_score(SVC(), X, y, 400) - 0.02
+
+
+def test_an_indistinct_rare_class_costs_little_accuracy():
+    scores = []
+    for rng in map(np.random.default_rng, range(3)):
+        y = np.arange(2300) % 10 == 0
+        X = rng.normal(size=(2300, 6)) + y[:, None] / 3
+        scores.append(held_out_score(classifier(), X, y))
+    assert np.mean(scores) > 0.9 - 0.02
+
+
+def test_a_plan_leaves_a_generator_of_folds_for_the_fit():
+    X, y = make_moons(60, noise=0.2, random_state=0)
+    model = classifier("rbf", cv=KFold(3).split(X))
+    assert model.plan(X, y).stages
+    assert model.fit(X, y).best_trial_.folds == 3
 
 
 def test_twenty_classes_share_the_annealers_submissions():
