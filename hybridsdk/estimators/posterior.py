@@ -3,6 +3,7 @@
 The targets' covariance is `amplitude * (K + ratio * I)`, so the noise is `amplitude * ratio`.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,9 @@ from scipy.linalg import lapack
 from hybridsdk.arrays import Floats
 from hybridsdk.encoding.splits import Split
 from hybridsdk.jobs.gram import DenseGram, Gram
+from hybridsdk.threads import serial_blas
 
+_SMALL_SYSTEM = 1000
 _LOG_RATIOS = np.arange(-18.0, 11.0)  # natural logarithms, for a matrix with a unit diagonal
 _LEAST_AMPLITUDE = 1e-30  # That of constant targets would be zero.
 
@@ -37,16 +40,18 @@ class Posterior:
     ) -> "Posterior":
         """The posterior. An `amplitude` or `noise` of None takes its most likely value."""
         system, right = normal_equations(gram, targets)
-        evidence = _Evidence(system, right, targets, gram, amplitude, noise)
-        ratio = evidence.best_ratio()
-        lower = shifted_cholesky(system, ratio)
+        with _threads_for(system):
+            evidence = _Evidence(system, right, targets, gram, amplitude, noise)
+            ratio = evidence.best_ratio()
+            lower = shifted_cholesky(system, ratio)
         weights = linalg.cho_solve((lower, True), right, check_finite=False)
         log_likelihood, amplitude = evidence.at(ratio)
         return cls(amplitude, ratio, log_likelihood, weights, lower)
 
     def whitening(self) -> Floats:
         """The inverse of `lower`."""
-        inverse: Floats = lapack.dtrtri(self.lower, lower=1)[0]
+        with _threads_for(self.lower):
+            inverse: Floats = lapack.dtrtri(self.lower, lower=1)[0]
         return inverse
 
 
@@ -69,6 +74,11 @@ def shifted_cholesky(matrix: Floats, shift: float) -> Floats:
     shifted.flat[:: len(matrix) + 1] += shift
     lower: Floats = linalg.cholesky(shifted.T, lower=True, overwrite_a=True, check_finite=False)
     return lower
+
+
+def _threads_for(system: Floats) -> AbstractContextManager[None]:
+    """SciPy's BLAS threads fight NumPy's for the cores, which only a large system repays."""
+    return serial_blas if len(system) <= _SMALL_SYSTEM else nullcontext()
 
 
 class _Evidence:
