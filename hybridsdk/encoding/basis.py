@@ -100,7 +100,8 @@ def build_basis(kernel: Kernel, X: Floats, landmarks: Indices | None) -> Basis:
     factor[rows] = matrix @ lift
     others = np.delete(np.arange(len(X)), rows)
     for tile in tiles(len(others), len(rows)):
-        report(f"Evaluating the kernel: {len(rows) + tile.start:,} of {len(X):,} rows")
+        if tile.start:  # Tuning builds many bases of a single tile.
+            report(f"Evaluating the kernel: {len(rows) + tile.start:,} of {len(X):,} rows")
         factor[others[tile]] = kernel.between(kernel.describe(X[others[tile]]), anchors) @ lift
     return Basis(FactoredGram(factor), rows, anchors, lift, float(negative))
 
