@@ -107,7 +107,9 @@ def _globals(function: types.FunctionType) -> dict[str, Any]:
 
     scope, read = function.__globals__, names(function.__code__)
     found = {name: scope[name] for name in read if name in scope}
-    kept = {name: value for name, value in found.items() if isinstance(value, _CONSTANT)}
+    kept: dict[str, Any] = {
+        name: value for name, value in found.items() if isinstance(value, _CONSTANT)
+    }
     if not _is_users(function):  # A library's dictionaries are caches, which change with use.
         return kept
     for name, value in found.items():

@@ -22,7 +22,8 @@ class Samples:
 
     def __init__(self, request: SampleRequest, device: str, cache: Cache | None = None) -> None:
         self._tally, self._seeds, self.cache = request.tally, request.seeds, cache
-        calibration = request.calibration and Samples(request.calibration, device)
+        calibration = Samples(request.calibration, device) if request.calibration else None
+        self._is_calibrated = calibration is not None
         self.circuit: Hashable = (
             (device, request.template.key, request.blocks, request.tally, request.shots),
             calibration and calibration.circuit,
@@ -66,7 +67,7 @@ class Samples:
         for rows, calibration in self._uncalibrated:
             self._finish(rows, calibration)
         counts = np.ascontiguousarray(self.counts)
-        if len(self._records.dtype) == 1:
+        if not self._is_calibrated:
             return counts
         return Calibrated(counts, np.ascontiguousarray(self._records["calibration"]))
 

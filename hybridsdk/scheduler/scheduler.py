@@ -308,7 +308,7 @@ def _dispatcher_of(part: object) -> object:
 
 def _reattach(
     identity: str,
-    layers: tuple[Layer, ...],
+    layers: Sequence[Layer],
     cache_bytes: int,
     origin: Origin | None,
     shared_seed: int | None = None,

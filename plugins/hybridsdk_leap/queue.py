@@ -11,6 +11,7 @@ from hybridsdk.plugin import (
     Queue,
     Reads,
     Status,
+    TransientError,
     Unavailable,
     Unsuitable,
 )
@@ -60,9 +61,15 @@ class LeapQueue(Queue[QuboRequest, Reads]):
             self._backend.forget_solver()
             raise Unavailable(f"the working qubits of {now.name} have changed; run this again")
         service = self._backend.service
-        return service.submit(
-            solver=solver.identity, label=tag, **solver.encode(request, memo, service)
-        )
+        try:
+            return service.submit(
+                solver=solver.identity, label=tag, **solver.encode(request, memo, service)
+            )
+        except (TransientError, Unavailable):
+            raise
+        except HybridError:
+            self._require_online(now.name)  # It may have gone offline since it was asked.
+            raise
 
     def find(self, tag: str) -> str | None:
         return self._backend.service.find(tag)
@@ -70,10 +77,9 @@ class LeapQueue(Queue[QuboRequest, Reads]):
     def status(self, job_id: str) -> Status:
         reply = self._backend.service.status(job_id)
         state = _STATES.get(reply.status.value, "queued")
-        reason = getattr(reply, "error_message", None) or ""
-        if state == "queued" or "solver is offline" in reason.lower():
+        if state in ("queued", "failed"):  # Leap fails the problems of a solver that goes offline.
             self._require_online(reply.solver.name)
-        return Status(state, reason)
+        return Status(state, getattr(reply, "error_message", None) or "")
 
     def fetch(self, job_id: str, request: QuboRequest, memo: Memo) -> Reads:
         answer = self._backend.service.answer(job_id)

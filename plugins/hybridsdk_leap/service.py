@@ -43,7 +43,7 @@ def _refusal(code: int | None, message: str) -> HybridError:
         return TransientError(f"Leap answered {code}: {message}")
     if code == 401:
         return Unavailable("Leap refused the token (401); check DWAVE_API_TOKEN or dwave.conf")
-    if code == 403 or "solver is offline" in message.lower():
+    if code == 403:
         return Unavailable(f"Leap answered {code}: {message}")
     return HybridError(f"Leap answered {code}: {message}")
 

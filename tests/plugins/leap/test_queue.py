@@ -143,6 +143,17 @@ def test_an_offline_solver_is_unavailable_until_it_returns(leap):
     assert (backend.queue.status(job_id).state, len(leap.problems)) == ("failed", 1)
 
 
+def test_a_solver_that_goes_offline_as_a_problem_is_sent_is_unavailable(leap, monkeypatch):
+    def refuse(self, **fields):
+        leap.set_online(False)
+        raise HybridError("Leap answered 400, in words of its own")
+
+    backend = LeapBackend()
+    monkeypatch.setattr(type(backend.service), "submit", refuse)
+    with pytest.raises(Unavailable, match=f"{QPU} is offline"):
+        submit(backend)
+
+
 def test_an_embedding_for_an_earlier_graph_is_not_sent(leap):
     backend = LeapBackend()
     submit(backend)
