@@ -198,6 +198,11 @@ def _folds(
     numbers = X if encoder is None else _comparable(X, encoder)
     stratify = isinstance(task, Classification)
     splits = make_splits(numbers, task.y, stratify=stratify, cv=cv, groups=groups, seed=seed)
+    if len(splits) < 2 and isinstance(cv, Forward):
+        raise ValueError(
+            "there are too few times, or classes among the earlier rows, for 2 folds that run "
+            "forwards; --shuffle or shuffle=True splits at random"
+        )
     if len(splits) < 2:
         raise ValueError(f"there are too few {'rows' if groups is None else 'groups'} for 2 folds")
     if stratify and any(np.ptp(task.strata[train]) == 0 for train, _ in splits):

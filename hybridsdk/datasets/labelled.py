@@ -101,6 +101,11 @@ class Dataset:
         strata = np.zeros(len(self.y), int) if self.regression else pd.factorize(self.y)[0]
         split = hold_out(strata, self.clusters, self.times, test_size, seed)
         if split is not None:
+            if self.times is not None and np.ptp(strata) and not np.ptp(strata[split[0]]):
+                raise ValueError(
+                    f"{self.name}'s earlier rows all have the same {self.target!r}, so no model of "
+                    "them can predict its latest rows; --shuffle splits at random"
+                )
             return split
         if self.times is not None:
             raise ValueError(f"{self.name} has no new rows at its latest times; try --shuffle")

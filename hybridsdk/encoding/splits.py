@@ -168,6 +168,6 @@ def _forward_splits(times: Indices, clusters: Indices | None, shares: Floats) ->
         train, test = times < start, (times >= start) & (times < stop)
         if clusters is not None:
             test &= ~np.isin(clusters, clusters[train])
-        if train.any() and test.any():
+        if train.sum() > 1 and test.any():
             splits.append((np.flatnonzero(train), np.flatnonzero(test)))
     return splits

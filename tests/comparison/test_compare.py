@@ -275,6 +275,7 @@ def test_a_study_with_no_seed_resumes_and_keeps_to_its_plan():
         ({"methods": ["magic"]}, "unknown method"),
         ({"groups": np.zeros(20)}, "too few groups"),
         ({"groups": [1, 2]}, "inconsistent numbers"),
+        ({"times": range(20), "y": np.arange(20) > 16}, "classes among the earlier rows"),
         ({"tune": False}, "tunes every model"),
         ({"folds": 1}, "folds must be"),
         ({"scoring": "luck"}, "luck"),

@@ -88,6 +88,12 @@ def test_an_id_of_the_class_is_not_a_group():
     assert as_dataset(read_table("t.csv")).groups is None
 
 
+def test_a_class_that_only_the_latest_rows_have_is_named_as_the_trouble():
+    pd.DataFrame({"when": DAYS, "x": DAYS.day, "y": np.arange(80) > 70}).to_csv("t.csv")
+    with pytest.raises(ValueError, match=r"earlier rows all have the same 'y'.*--shuffle"):
+        held_out(as_dataset(read_table("t.csv")))
+
+
 def test_stacked_series_are_cut_at_one_date():
     assert held_out(dataset([*DAYS[:40], *DAYS[:40]])) == [*range(30, 40), *range(70, 80)]
 
