@@ -15,12 +15,19 @@ from hybridsdk.comparison.intervals import block_scores
 from hybridsdk.encoding.basis import stratified_sample
 from hybridsdk.encoding.splits import Split, restrict
 from hybridsdk.estimators.learner import shares_restored
-from hybridsdk.estimators.tasks import Classification, Regression, Task
+from hybridsdk.estimators.tasks import (
+    Classification,
+    Regression,
+    Task,
+    class_pairs,
+    decision_values,
+)
 from hybridsdk.estimators.validation import Classified, Regressed
-from hybridsdk.threads import thread_map
+from hybridsdk.threads import serial_blas, spans, thread_map
 
 BASELINE_ROWS = 10_000
 _TUNING_ROWS = 1000
+_TILE_ROWS = 128
 _STANDARD_ERRORS = 1.5  # Tuning leaves the defaults only for a gain of this many.
 # scikit-learn's own defaults come first.
 _CS = 1.0, 10.0, 100.0, 0.1
@@ -63,14 +70,15 @@ def baseline_answers(
     rows = stratified_sample(task.strata, BASELINE_ROWS, seed)
     task = _sampled(task, rows)
 
-    def answers(setting: _Setting) -> Any:
-        machine = _fitted(setting, "rbf", X[rows], task)
-        if regression:
-            return Regressed(origin + unit * machine.predict(X_test))
-        return Classified(machine.decision_function(X_test), machine.classes_)
-
     settings = list(dict.fromkeys([_DEFAULTS, *chosen.values()]))
-    found = dict(zip(settings, thread_map(answers, settings), strict=True))
+    machines = thread_map(lambda setting: _fitted(setting, "rbf", X[rows], task), settings)
+    found: dict[_Setting, Any] = {}
+    for setting, machine in zip(settings, machines, strict=True):
+        values = decision_function(machine, X_test)
+        if regression:
+            found[setting] = Regressed(origin + unit * values)
+        else:
+            found[setting] = Classified(values, machine.classes_)
 
     def better(scoring: str) -> Any:
         both = found[chosen[scoring]], found[_DEFAULTS]
@@ -78,6 +86,33 @@ def baseline_answers(
 
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # A class may be absent.
         return {scoring: better(scoring) for scoring in scorings}
+
+
+def decision_function(machine: Any, X: Floats) -> Floats:
+    """An RBF `SVC`'s decision values or an `SVR`'s predictions, several times as fast as libsvm."""
+    vectors, coefficients = machine.support_vectors_, machine.dual_coef_
+    if not len(vectors):  # A regression's targets can all lie within its tolerance.
+        return np.full(len(X), machine.intercept_[0])
+    # The product of (x, |x|², 1) and one of these is -gamma |x - v|².
+    squares = np.square(vectors).sum(axis=1)
+    right = machine.gamma * np.vstack([2 * vectors.T, -np.ones(len(vectors)), -squares])
+
+    def of_tile(tile: slice) -> Any:
+        rows = X[tile]
+        kernel = np.column_stack([rows, np.square(rows).sum(axis=1), np.ones(len(rows))]) @ right
+        np.exp(kernel, out=kernel)
+        if len(coefficients) == 1:
+            return kernel @ coefficients[0] + machine.intercept_
+        # Each class's vectors have a row of coefficients for each other class. A pair's output is
+        # positive for its first class in libsvm, and for its second here.
+        bounds = itertools.pairwise([0, *machine.n_support_.cumsum()])
+        sums = np.array([coefficients[:, a:b] @ kernel[:, a:b].T for a, b in bounds])
+        first, second = class_pairs(len(sums)).T
+        outputs = (sums[first, second - 1] + sums[second, first]).T + machine.intercept_
+        return decision_values(-outputs, len(sums))
+
+    with serial_blas:
+        return np.concatenate(thread_map(of_tile, spans(len(X), _TILE_ROWS)))
 
 
 def _task(y: Any, regression: bool) -> tuple[Task, float, float]:
