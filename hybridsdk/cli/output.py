@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hybridsdk.jobs.usage import Usage
 
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.,]*([eE][-+]?\d+)?\Z)")
+_SECONDS_A_LINE = 5
 
 progress_log = logging.getLogger("hybridsdk.progress")
 
@@ -108,11 +109,17 @@ def progress(first: str) -> Iterator[None]:
         disable=not live,
     )
     task = display.add_task(first)
+    printed: dict[str, float] = {}
 
     class Stages(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             display.update(task, description=_safe(record.getMessage()))
-            remark([] if live else [f"{record.getMessage()}..."])
+            # A stage may count its rows after a colon, many times a second.
+            stage, counted, _ = record.getMessage().partition(": ")
+            if live or (counted and record.created < printed.get(stage, 0) + _SECONDS_A_LINE):
+                return
+            printed[stage] = record.created
+            remark([f"{record.getMessage()}..."])
 
     handler, level = Stages(), progress_log.level
     progress_log.addHandler(handler)

@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+from hybridsdk.cli import output
+
 
 def test_help_imports_no_numerical_library():
     command = [sys.executable, "-X", "importtime", "-m", "hybridsdk", "train", "--help"]
@@ -67,3 +69,11 @@ def test_an_interrupt_exits_with_130(cli, monkeypatch):
 
     monkeypatch.setattr("hybridsdk.HybridSVC.fit", interrupt)
     cli("train iris", code=130)
+
+
+def test_a_count_of_rows_does_not_flood_a_log(capsys):
+    with output.progress("Reading"):
+        for done in range(100):
+            output.progress_log.info("Evaluating: %d of 100 rows", done)
+        output.progress_log.info("Training")
+    assert capsys.readouterr().err.splitlines() == ["Evaluating: 0 of 100 rows...", "Training..."]
