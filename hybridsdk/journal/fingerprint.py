@@ -132,7 +132,8 @@ def _state(value: Any) -> Any:
     if hasattr(value, "get_params"):
         return value.get_params(deep=False)
     if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        fields = dataclasses.fields(value)
+        return {field.name: getattr(value, field.name) for field in fields if field.compare}
     if hasattr(value, "__array__"):
         return np.asarray(value), list(getattr(value, "columns", ()))
     if hasattr(value, "__wrapped__"):  # A compiled or cached function changes as it is used.
