@@ -61,7 +61,7 @@ def test_copies_of_a_candidate_do_not_widen_the_interval_but_other_models_do():
 
 
 def test_models_that_never_differed_on_few_rows_are_not_known_to_be_equal():
-    low, high = gain_intervals([np.ones((4, 2))] * 5, np.array([True, False]), grain=1 / 20)
+    low, high = gain_intervals([np.ones((4, 2))] * 5, np.array([True, False]), resolution=1 / 20)
     assert low[0] < -0.1
     assert high[0] > 0.1
 
