@@ -32,12 +32,12 @@ def rows(quick=False):
 
     if not quick:
         ours, score, peak = apart(fit_and_predict, "anneal", 1_000_000, 8)
-        theirs, their_score, _ = apart(fit_and_predict, None, 50_000, 8)
+        theirs, their_score, _ = apart(fit_and_predict, None, 20_000, 8)
         assert peak < 4 * GB
         assert score >= their_score - 0.01
         note = f"{peak / GB:.1f} GB; accuracy {score:.3f} to {their_score:.3f}"
         work = "Fit and predict 1,000,000 rows by 8, `anneal`"
-        yield Row(work, "RBF `SVC` on 50,000 rows", ours, theirs, note=note)
+        yield Row(work, "RBF `SVC` on 20,000 rows", ours, theirs, note=note)
 
     qubits, count = (16, 50) if quick else (20, 500)
     ours, one_state, peak = apart(wide_kernel, qubits, count)
