@@ -1,4 +1,4 @@
-"""Vectors of 16 floats, or of 64 integers, for compiled code.
+"""Vectors of 16 floats, or of 32 integers, for compiled code.
 
 LLVM maps them onto the processor's own registers, whatever their width. Its loop vectoriser cannot
 find the first flip to accept, and on rows this short it spends longer on overlap checks than on
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from hybridsdk.plugin import jit
 
 LANES = 16
-INTEGER_LANES = 64
+INTEGER_LANES = 32
 _MASK = ir.VectorType(ir.IntType(1), LANES)
 
 # Typed for the checker: Numba declares no types for these.

@@ -1,4 +1,4 @@
-"""Times plain calls of whichever hybridsdk this interpreter has. `search.py` runs it.
+"""Times plain calls of the hybridsdk on PYTHONPATH, where `search.py` puts the last release.
 
     python released_annealer.py MATRIX.npz SECONDS SWEEPS...
 
@@ -12,9 +12,10 @@ import time
 from scipy import sparse
 
 from hybridsdk import QuboJob, Scheduler
+from hybridsdk_native.anneal import NativeAnnealer
 
 if __name__ == "__main__":
-    Q, scheduler = sparse.csr_array(sparse.load_npz(sys.argv[1])), Scheduler(anneal="native")
+    Q, scheduler = sparse.csr_array(sparse.load_npz(sys.argv[1])), Scheduler(anneal=NativeAnnealer())
     scheduler.run(QuboJob(Q))
     for sweeps in map(int, sys.argv[3:]):
         seconds, energies = [], []

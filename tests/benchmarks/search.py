@@ -1,18 +1,21 @@
 """Our annealer given only a `target` or a `time_limit`, beside release 0.1.0 at its best `sweeps`.
 
-HYBRIDSDK_RELEASED_PYTHON names an interpreter that has that release, and the rows against it are
-left out without one. The published graphs need HYBRIDSDK_TEST_DATA.
+The release is taken from the repository's history. The published graphs need HYBRIDSDK_TEST_DATA.
 
 Both times are the mean time to a hit. Ours is that of a job with the `target`. The release's is
-the time of all its calls over the number that hit, or over one if none did.
+the time of all its calls over the number that hit, or over one if none did. A fresh graph's target
+is the lowest energy that either finds in a minute, or with `--quick` in six seconds.
 """
 
 import csv
+import io
 import json
 import math
 import os
 import statistics
 import subprocess
+import sys
+import tarfile
 import tempfile
 import time
 from pathlib import Path
@@ -24,6 +27,7 @@ from hybridsdk import QuboJob, Scheduler
 from tests.benchmarks.harness import Row
 from tests.benchmarks.qubo import energies_of, hits, max_cut, read_instance
 
+RELEASE = "a99055a"
 # The release's best `sweeps` on a ladder of doublings, and the seconds that give it some hits.
 RELEASE_SETTINGS = {
     "G2": (500, 2),
@@ -37,31 +41,31 @@ RELEASE_SETTINGS = {
     "G51": (16000, 14),
 }
 TWO_SECOND_INSTANCES = ("G35", "G57", "G70", "ising2.5-300_5555")
-FRESH_SWEEPS, FRESH_SECONDS = (500, 2000, 8000, 32000), 2.5
+FRESH_SWEEPS = (125, 250, 500, 1000, 4000, 16000)
 
 
 def rows(quick=False):
     instances = published_instances()
-    for name in TWO_SECOND_INSTANCES[: 1 if quick else None] if instances else ():
+    for name in TWO_SECOND_INSTANCES if instances else ():
         yield two_second_row(name, *instances[name]())
-    if not (python := os.environ.get("HYBRIDSDK_RELEASED_PYTHON")):
-        return
-    published = []
-    for name in list(RELEASE_SETTINGS)[: 4 if quick else None] if instances else ():
-        (Q, record), (sweeps, seconds) = instances[name](), RELEASE_SETTINGS[name]
-        published.append(race(name, Q, record, released_calls(python, Q, seconds, [sweeps])))
-        yield published[-1]
-    if published:
-        yield mean_row("published graphs", published, quick)
-    if not quick:
-        fresh = []
-        for name, Q in fresh_graphs():
-            calls = released_calls(python, Q, FRESH_SECONDS, FRESH_SWEEPS)
-            ours = timed(Q, time_limit=FRESH_SECONDS * 2)[1]
-            best = min(ours, *(min(one["energies"]) for one in calls))
-            fresh.append(race(name, Q, best, calls))
-            yield fresh[-1]
-        yield mean_row("fresh graphs, to the best that either found", fresh, quick)
+    with tempfile.TemporaryDirectory() as release:
+        export_release(release)
+        if instances:
+            yield from with_mean("published graphs", published_rows(release, instances))
+        yield from with_mean("fresh graphs", fresh_rows(release, 6 if quick else 60))
+
+
+def published_rows(release, instances):
+    for name, (sweeps, seconds) in RELEASE_SETTINGS.items():
+        Q, record = instances[name]()
+        yield race(name, Q, record, released_calls(release, Q, seconds, [sweeps]))
+
+
+def fresh_rows(release, seconds):
+    for name, Q in fresh_graphs():
+        calls = released_calls(release, Q, seconds / len(FRESH_SWEEPS), FRESH_SWEEPS)
+        _, ours = timed(Q, time_limit=seconds)
+        yield race(name, Q, min(ours, *(min(one["energies"]) for one in calls)), calls)
 
 
 def published_instances():
@@ -124,12 +128,20 @@ def two_second_row(name, Q, record):
     return Row(f"{name} with time_limit=2", "the limit and a tenth", ours, 2.2, 1, note)
 
 
-def released_calls(python, Q, seconds, sweeps):
-    with tempfile.TemporaryDirectory() as folder:
-        sparse.save_npz(path := Path(folder) / "Q.npz", Q)
-        script = Path(__file__).with_name("released_annealer.py")
-        command = [python, "-I", script, path, str(seconds), *map(str, sweeps)]
-        output = subprocess.run(command, capture_output=True, check=True, text=True).stdout
+def export_release(folder):
+    command = ["git", "archive", RELEASE, "hybridsdk", "plugins"]
+    archive = subprocess.check_output(command, cwd=Path(__file__).parents[2])
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+
+
+def released_calls(release, Q, seconds, sweeps):
+    """What `released_annealer.py` measures with the source in the folder `release`."""
+    sparse.save_npz(matrix := Path(release) / "Q.npz", Q)
+    script = Path(__file__).with_name("released_annealer.py")
+    command = [sys.executable, "-P", script, matrix, str(seconds), *map(str, sweeps)]
+    path = os.pathsep.join([release, os.path.join(release, "plugins")])
+    output = subprocess.check_output(command, env={**os.environ, "PYTHONPATH": path})
     return [json.loads(line) for line in output.splitlines()]
 
 
@@ -153,11 +165,15 @@ def race(name, Q, target, calls):
     )
 
 
-def mean_row(what, found, quick):
-    return Row(
+def with_mean(what, races):
+    found = []
+    for row in races:
+        found.append(row)
+        yield row
+    yield Row(
         f"Time to a hit, geometric mean of {len(found)} {what}",
         "0.1.0 at its best sweeps",
         statistics.geometric_mean(row.ours for row in found),
         statistics.geometric_mean(row.theirs for row in found),
-        target=None if quick else 4,  # the target is for the whole set
+        target=4,
     )

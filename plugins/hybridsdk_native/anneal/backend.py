@@ -1,6 +1,7 @@
 """The annealer as a backend. It picks a route, and then makes plain reads or searches."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -16,6 +17,7 @@ from hybridsdk.plugin import (
     SearchRequest,
 )
 from hybridsdk_native.anneal.dense import DenseRoute
+from hybridsdk_native.anneal.elimination import Elimination
 from hybridsdk_native.anneal.integer import IntegerRoute
 from hybridsdk_native.anneal.reads import anneal
 from hybridsdk_native.anneal.route import Route
@@ -36,7 +38,7 @@ class NativeAnnealer(AnnealBackend):
 
     The size, the density, the weights and the number of reads pick one of three routes, however
     the matrix is stored. A vector holds 16 variables of one read on the dense route, one variable
-    of 16 reads on the sparse route, and one variable of 64 reads on the integer route. Threads
+    of 16 reads on the sparse route, and one variable of 32 reads on the integer route. Threads
     take whole vectors of reads.
 
     Parameters
@@ -86,17 +88,32 @@ def pick_route(matrix: QuboMatrix, reads: int) -> Route:
 
 
 def _search(request: SearchRequest, sweeps: int | None) -> Reads:
-    search = Search(request)
-    route: Route
-    route = sparse = SparseRoute(request.matrix)
-    if unit := common_unit(sparse.rows):
-        route = IntegerRoute(sparse, unit, sparse.group)
-    elif _dense_is_faster(request.matrix, 2 * sparse.population):
-        route = DenseRoute(request.matrix)
-    run_search(route, sparse.rows, search, sweeps)
+    whole = Search(request)
+    smaller = Elimination(whole)
+    search = Search(
+        replace(
+            request,
+            matrix=smaller.matrix,
+            offset=request.offset + smaller.offset,
+            initial=None if request.initial is None else request.initial[smaller.kept],
+            # Restoring the eliminated variables takes about as long as eliminating them did.
+            time_limit=request.time_limit and max(whole.seconds_left - whole.elapsed, 1e-9),
+        )
+    )
+    if len(smaller.kept):
+        sparse = SparseRoute(smaller.matrix)
+        run_search(_search_route(sparse), sparse.rows, search, sweeps)
     # A search that ends at once has too few reads, so they repeat.
-    bits = np.resize(search.bits, (request.reads, request.variables))
+    bits = smaller.restore(np.resize(search.bits, (request.reads, len(smaller.kept))))
     return Reads(bits, interrupted=search.interrupted)
+
+
+def _search_route(sparse: SparseRoute) -> Route:
+    if unit := common_unit(sparse.rows):
+        return IntegerRoute(sparse, unit, sparse.group)
+    if _dense_is_faster(sparse.matrix, 2 * sparse.population):
+        return DenseRoute(sparse.matrix)
+    return sparse
 
 
 def _dense_is_faster(matrix: QuboMatrix, reads: int) -> bool:

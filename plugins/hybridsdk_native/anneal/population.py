@@ -12,8 +12,9 @@ _RESERVE = 0.05  # of the time left, for recombining the reads
 _SPARE_SWEEPS = 8  # take as long as computing the reads' energies does
 _SECONDS_A_BIT = 1e-8  # to sort and copy the reads on their way to the result
 _SELECTIONS = 16  # in one anneal
-_REPLACED = 8  # a selection replaces one read in this many
+_REPLACED = 4  # a selection replaces one read in this many
 _FEWEST_SWEEPS = 12  # between selections, each of which takes as long as a few sweeps
+_SHORTEST_STAGE = 2e-4  # seconds, since threads take turns at the Python between stages
 
 
 def cool(
@@ -34,6 +35,7 @@ def cool(
     groups = route.groups(bits)
     seconds_a_sweep = route.sweep_seconds * len(groups)
     longest = math.ceil(STAGE_SECONDS / seconds_a_sweep)
+    shortest = max(_FEWEST_SWEEPS, math.ceil(_SHORTEST_STAGE / seconds_a_sweep))
     reserve = _SECONDS_A_BIT * bits.size
     if search.request.time_limit is not None:
         reserve += _RESERVE * search.seconds_left
@@ -41,7 +43,7 @@ def cool(
     while done < 1:
         affordable = (search.seconds_left - reserve) / seconds_a_sweep - _SPARE_SWEEPS
         left = max(round(min((1 - done) * schedule.sweeps, affordable)), 1)
-        count = min(max(math.ceil(left / (1 - done) / _SELECTIONS), _FEWEST_SWEEPS), longest, left)
+        count = min(max(math.ceil(left / (1 - done) / _SELECTIONS), shortest), longest, left)
         if done == start:  # a short first stage tells how fast this machine is
             count = min(count, _FEWEST_SWEEPS, math.ceil(left / 8))
         # After a hurried anneal, a descent takes several times as long as it usually does.
@@ -61,7 +63,6 @@ def cool(
             if search.reaches_target(energies.min()):
                 return
             ranks, share = np.argsort(energies, kind="stable"), math.ceil(len(bits) / _REPLACED)
-            for best, worst in zip(ranks[:share], ranks[-share:], strict=True):
-                bits[worst] = bits[best]
+            bits[ranks[-share:]] = bits[ranks[:share]]
             selected = done
         search.report()

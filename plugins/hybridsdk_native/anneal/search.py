@@ -20,6 +20,7 @@ from hybridsdk_native.anneal.sparse import Rows
 
 _PROBES = 8  # quenched reads that tell what kind of problem this is
 _MOST_WINNERS = 64
+_FIRST_LENGTH = 0.7  # of a plain read's, which lacks the help of selection
 _REHEATED = 0.5  # the share of the cooling at which an initial state joins it
 
 
@@ -59,7 +60,8 @@ class _Rounds:
         costs, schedule = probe(route, bits, sweeps)
         minima, energies = _ranked(route, bits, _PROBES)
         # A penalised problem is annealed twice, and it is the second anneal that grows.
-        self._anneals = [(route, schedule.trimmed())]
+        first = sweeps or math.ceil(_FIRST_LENGTH * schedule.sweeps)
+        self._anneals = [(route, replace(schedule.trimmed(), sweeps=first))]
         if second := plan_compound_moves(route, costs, minima, schedule.sweeps):
             self._anneals.append(second)
         self.population = self._anneals[-1][0].population

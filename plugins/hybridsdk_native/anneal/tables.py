@@ -14,6 +14,7 @@ _LARGEST_ROW = 2**15 - 1  # so that a whole row adds up within two
 # Past this root of a row's squared weights, hot sweeps would need limits that no byte holds.
 _LARGEST_NORM = 150
 _ROUNDING = 1e-11
+PARTS = 3
 
 
 class Table(NamedTuple):
@@ -21,6 +22,8 @@ class Table(NamedTuple):
 
     variables: Indices
     starts: NDArray[np.uint64]
+    """Where the parts of each row begin. The first part holds fours of couplers that all weigh
+    `usual`, the second holds fours that weigh its negative, and the third holds the rest."""
     places: NDArray[np.uint32]
     """Where each neighbour's vector begins."""
     weights: NDArray[np.uint32]
@@ -28,6 +31,8 @@ class Table(NamedTuple):
     linear: NDArray[np.int16]
     wide: NDArray[np.bool_]
     """Whether a row's field can leave the range of a byte."""
+    usual: int
+    """The commonest size of a coupler."""
 
 
 @jit
@@ -82,25 +87,54 @@ def colours(rows: Rows) -> Indices:
 @jit
 def tabulate(rows: Rows, unit: float, order: Indices) -> Table:
     """The table of a QUBO in its `common_unit`, with the variables in this order."""
-    size, count = len(order), 0
-    room = len(rows.columns) + 3 * size
-    starts, positions = np.zeros(size + 1, np.uint64), np.zeros(size, np.uint32)
+    linear, multiples, usual = _whole_numbers(rows, unit)
+    size, room = len(order), len(rows.columns) + 3 * len(order)
+    starts, positions = np.zeros(PARTS * size + 1, np.uint64), np.zeros(size, np.uint32)
     places, weights = np.zeros(room, np.uint32), np.zeros(room, np.uint32)
-    linear, wide = np.zeros(size, np.int16), np.zeros(size, np.bool_)
+    wide, cursors, ends = (
+        np.zeros(size, np.bool_),
+        np.zeros(PARTS, np.intp),
+        np.zeros(PARTS, np.intp),
+    )
     for row, i in enumerate(order):
         positions[i] = row
     for row, i in enumerate(order):
-        lowest = highest = 0
+        lowest, highest, above, below, couplers = linear[i], linear[i], 0, 0, 0
+        for weight in multiples[rows.starts[i] : rows.starts[i + 1]]:
+            lowest, highest = lowest + min(weight, 0), highest + max(weight, 0)
+            above, below = above + (weight == usual), below + (weight == -usual)
+            couplers += weight != 0
+        wide[row] = highest > 127 or lowest < -127
+        cursors[0] = ends[2]
+        cursors[1] = ends[0] = cursors[0] + above - above % 4
+        cursors[2] = ends[1] = cursors[1] + below - below % 4
+        ends[2] = cursors[0] + couplers + -couplers % 4
+        for part in range(PARTS):
+            starts[PARTS * row + part + 1] = ends[part]
+        for k in range(rows.starts[i], rows.starts[i + 1]):
+            if multiples[k]:
+                part = 0 if multiples[k] > 0 else 1
+                if abs(multiples[k]) != usual or cursors[part] == ends[part]:
+                    part = 2
+                places[cursors[part]] = positions[rows.columns[k]] * INTEGER_LANES
+                weights[cursors[part]] = (multiples[k] & 0xFF) * 0x01010101
+                cursors[part] += 1
+    return Table(order, starts, places[: ends[2]], weights[: ends[2]], linear[order], wide, usual)
+
+
+@jit
+def _whole_numbers(rows: Rows, unit: float) -> tuple[NDArray[np.int16], NDArray[np.int8], int]:
+    """The linear terms, the weight of each entry as a coupler, and the commonest size of those."""
+    linear, multiples = (
+        np.zeros(len(rows.starts) - 1, np.int16),
+        np.zeros(len(rows.weights), np.int8),
+    )
+    uses = np.zeros(_LARGEST_WEIGHT + 1, np.intp)
+    for i in range(len(linear)):
         for k in range(rows.starts[i], rows.starts[i + 1]):
             if rows.columns[k] == i:
-                linear[row] = np.rint(rows.weights[k] / unit)
-                continue
-            weight = int(np.rint(2 * rows.weights[k] / unit))
-            places[count] = positions[rows.columns[k]] * INTEGER_LANES
-            weights[count] = (weight & 0xFF) * 0x01010101
-            lowest, highest = lowest + min(weight, 0), highest + max(weight, 0)
-            count += 1
-        count += -count % 4
-        starts[row + 1] = count
-        wide[row] = linear[row] + highest > 127 or linear[row] + lowest < -127
-    return Table(order, starts, places[:count], weights[:count], linear, wide)
+                linear[i] = np.rint(rows.weights[k] / unit)
+            else:
+                multiples[k] = np.rint(2 * rows.weights[k] / unit)
+                uses[abs(multiples[k])] += 1
+    return linear, multiples, 1 + int(uses[1:].argmax())
