@@ -42,7 +42,7 @@ def cool(
     done = selected = start
     while done < 1:
         affordable = (search.seconds_left - reserve) / seconds_a_sweep - _SPARE_SWEEPS
-        left = max(round(min((1 - done) * schedule.sweeps, affordable)), 1)
+        left = max(round(min((1 - done) / (1 - start) * schedule.sweeps, affordable)), 1)
         count = min(max(math.ceil(left / (1 - done) / _SELECTIONS), shortest), longest, left)
         if done == start:  # a short first stage tells how fast this machine is
             count = min(count, _FEWEST_SWEEPS, math.ceil(left / 8))

@@ -1,7 +1,8 @@
-"""Searches in rounds that double in length, until a time limit or a target.
+"""Searches in rounds that grow in length, until a time limit or a target.
 
 In a round, each thread anneals a population, and recombines its reads into one winner. It then
-recombines that with the winners of earlier rounds.
+recombines that with the winners of earlier rounds. Every other population starts from the best
+winner so far, at a temperature that melts its details and leaves its outline.
 """
 
 import math
@@ -21,7 +22,8 @@ from hybridsdk_native.anneal.sparse import Rows
 _PROBES = 8  # quenched reads that tell what kind of problem this is
 _MOST_WINNERS = 64
 _FIRST_LENGTH = 0.7  # of a plain read's, which lacks the help of selection
-_REHEATED = 0.5  # the share of the cooling at which an initial state joins it
+_GROWTH = 1.5
+_REHEATED = 0.3  # the share of the cooling that a population skips if it starts from a winner
 
 
 def run_search(route: Route, rows: Rows, search: Search, sweeps: int | None) -> None:
@@ -33,13 +35,13 @@ def run_search(route: Route, rows: Rows, search: Search, sweeps: int | None) -> 
         rounds = _Rounds(route, rows, search, sweeps, random)
         populations = 2 if request.time_limit is None else max(thread_count(), 2)
         needed = math.ceil(request.reads / rounds.population)
-        quickest = latest = rounds.run(max(populations, needed), request.initial)
+        quickest = latest = rounds.run(max(populations, needed))
         while request.time_limit and not search.finished and search.seconds_left > quickest:
             if sweeps is None:
-                # If there is no time for two more rounds, one takes all that is left.
+                # If there is no time for three more rounds, one takes all that is left.
                 last = search.seconds_left < 6 * latest
-                rounds.lengthen(sys.maxsize if last else 2)
-            latest = rounds.run(populations, None)
+                rounds.lengthen(sys.maxsize if last else _GROWTH)
+            latest = rounds.run(populations)
             quickest = min(quickest, latest)
 
 
@@ -70,19 +72,20 @@ class _Rounds:
         gain = -self._recombiner.improve(minima[0], minima[1:], patience=2, seconds=seconds)
         self._select = gain <= (energies[-2] - energies[1]) / 2
 
-    def lengthen(self, factor: int) -> None:
+    def lengthen(self, factor: float) -> None:
         route, schedule = self._anneals[-1]
-        sweeps = min(schedule.sweeps * factor, sys.maxsize)
+        sweeps = min(math.ceil(schedule.sweeps * factor), sys.maxsize)
         self._anneals[-1] = route, replace(schedule, sweeps=sweeps)
 
-    def run(self, populations: int, initial: Bits | None) -> float:
-        """Run a round, in which every other population starts at `initial`. Returns its seconds."""
+    def run(self, populations: int) -> float:
+        """Run a round, and return the seconds that it took."""
         began, randoms = self._search.elapsed, self._random.spawn(populations)
+        best = self._winners[0][1] if self._winners else None
 
         def evolve(index: int) -> tuple[Bits, Floats] | None:
             if index and self._search.seconds_left < (self._search.elapsed - began) / 4:
                 return None  # it has waited for a thread until there is too little time
-            return self._evolve(randoms[index], None if index % 2 else initial)
+            return self._evolve(randoms[index], None if index % 2 else best)
 
         for bits, energies in filter(None, thread_map(evolve, range(populations))):
             self._search.add(Reads(bits), energies)
