@@ -58,7 +58,8 @@ class Route(ABC):
     def random_bits(self, reads: int, random: np.random.Generator) -> Bits:
         """At least this many random reads, in whole groups."""
         shape = reads + -reads % self.group, self.matrix.shape[0]
-        bits: Bits = random.integers(2, size=shape[0] * shape[1], dtype=np.bool_).view(np.uint8)
+        words = random.bit_generator.random_raw(shape[0] * shape[1] // 64 + 1)
+        bits: Bits = np.unpackbits(words.view(np.uint8), count=shape[0] * shape[1])
         return bits.reshape(shape, order=self.layout)
 
     def groups(self, bits: Bits) -> list[Bits]:
