@@ -16,6 +16,7 @@ Integers = NDArray[np.int64]
 
 _ROUNDING = 1e-13  # the share of a constraint's size that rounding may account for
 _USUAL_VALUE = 10**6  # an integer without bounds counts as this large in a constraint's size
+_SHARE_OF_A_STEP = 1e-4  # past which a violation is real, however large its constraint is
 
 
 class BinaryExpansion:
@@ -113,7 +114,11 @@ class ConstrainedModel:
         """How far rounding alone may take each constraint past its bounds."""
         values = np.maximum(-self.lower, self.upper).clip(1, _USUAL_VALUE)[None]
         sizes = abs(self.linear) @ values.T + abs(self.nonlinear) @ self._products(values)
-        tolerances: Floats = _ROUNDING * sizes[1:, 0]
+        # A constraint moves in steps of its smallest weight, or of 1 if all weights are whole.
+        terms, steps = sparse.hstack([self.linear, self.nonlinear], "coo"), np.ones(len(sizes))
+        steps[terms.row[terms.data % 1 != 0]] = np.inf
+        np.minimum.at(steps, terms.row, np.abs(terms.data))
+        tolerances: Floats = np.minimum(_ROUNDING * sizes[:, 0], _SHARE_OF_A_STEP * steps)[1:]
         return tolerances
 
     def evaluate(self, values: NDArray[Any]) -> tuple[Floats, Floats]:

@@ -35,11 +35,12 @@ def qaoa_state(request: QaoaShortcut) -> State:
     low = min(qubits, _CACHED)
     # A row holds the amplitudes that differ in the low qubits alone.
     state = np.outer(_start(qubits - low), _start(low))
-    energies = _energies(request.fields, request.couplings).reshape(state.shape)
+    unit = max(np.abs(request.fields).max(), np.abs(request.couplings).max()) or 1.0
+    energies = _energies(request.fields / unit, request.couplings / unit).reshape(state.shape)
     planes = state.view(np.float32)
     bands = spans(planes.shape[1], max(2**16 // len(planes), 64)) if qubits > low else []
     with serial_blas:
-        for gamma, beta in zip(request.gammas, request.betas, strict=True):
+        for gamma, beta in zip(request.gammas * unit, request.betas, strict=True):
             mixers = _mixers(beta)
             on_row = functools.partial(_cost_and_mix, state, energies, np.float32(gamma), mixers)
             thread_map(on_row, range(len(state)))

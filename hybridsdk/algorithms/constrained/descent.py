@@ -160,7 +160,8 @@ def _best_repair(model: Structure, state: _State, row: int) -> tuple[int, float]
             continue
         down, up = model.lower[variable] - x[variable], model.upper[variable] - x[variable]
         exact = min(max(need / slopes[entry], down), up)
-        for step in (np.floor(exact), np.ceil(exact)):
+        # The variable moves once in a chain, so it stops short only if it would overshoot.
+        for step in (np.copysign(np.ceil(abs(exact)), exact), np.trunc(exact)):
             if not step:
                 continue
             start, stop = model.first_entry[variable], model.first_entry[variable + 1]
@@ -176,7 +177,8 @@ def _best_repair(model: Structure, state: _State, row: int) -> tuple[int, float]
             rank = (-1.0, cost / -violation) if violation < -1e-9 else (round(violation, 6), cost)
             if rank < best_rank:
                 best, best_step, best_rank = variable, step, rank
-            if step == exact:
+            side = sides[row] + step * (slopes[entry] + step * model.square[entry])
+            if step == exact or least[row] <= side <= most[row]:
                 break
     return best, best_step
 

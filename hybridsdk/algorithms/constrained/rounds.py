@@ -85,7 +85,7 @@ class _Rounds:
         if job.initial is not None:
             start = job.model.expansion.values(job.initial[None])
         self._kept, self._best = start[:0], (math.inf, math.inf)
-        self._keep(self._search.improve(start, self._random))
+        self._keep(np.vstack([start, self._search.improve(start, self._random)]))
         self._expansion = self._window()
         # A little way in from the solution, so that no product of variables has a slope of zero.
         point = self._expansion.lower + self._expansion.places.sum(axis=1) / 2
@@ -128,7 +128,9 @@ class _Rounds:
         feasible = ~self._model.violations(sides).any(axis=1)
         self._lowest_read = energies[feasible].min(initial=self._lowest_read)
         starts = np.vstack([values, self._crosses(values)])
-        self._keep(self._search.improve(starts, self._random, self._deadline))
+        improved = self._search.improve(starts, self._random, self._deadline)
+        # The local search cannot see a violation that is a trillionth of a constraint's weights.
+        self._keep(np.vstack([improved, values[feasible][:1]]))
         self._report()
 
     def result(self) -> QuboResult:

@@ -52,7 +52,8 @@ def _result(job: QuboJob, x: Floats, polish: bool) -> QuboResult:
     if job.initial is not None:
         values = np.vstack([values, model.expansion.values(job.initial[None])])
     if polish:
-        values = LocalSearch(model).improve(values, np.random.default_rng(job.seed))
+        improved = LocalSearch(model).improve(values, np.random.default_rng(job.seed))
+        values = np.vstack([improved, values])
     return job.result(job.result(model.expansion.bits(values)).samples[:1])
 
 

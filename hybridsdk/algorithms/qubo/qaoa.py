@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
-from scipy import sparse
+from scipy import linalg, sparse
 
 from hybridsdk.algorithms.protocol import Algorithm, Batch
 from hybridsdk.algorithms.qubo.dual import anneal_duals
@@ -118,7 +118,8 @@ def _angles(
         return np.array(method.gammas), np.array(method.betas)
     affordable = _NOISY_GATES // max(_GATES_A_COUPLING * couplings.nnz, 1) if noisy else _LAYERS
     layers = method.layers or min(max(affordable, 1), _LAYERS)
-    scale = np.sqrt((fields @ fields + 2 * couplings.data @ couplings.data) / len(fields)) or 1.0
+    weights = np.concatenate([fields, couplings.data, couplings.data])
+    scale = linalg.norm(weights) / np.sqrt(len(fields)) or 1.0  # SciPy's cannot overflow
     times = (np.arange(layers) + 0.5) / layers
     return _LAST_GAMMA / scale * times, _FIRST_BETA * (1 - times)
 
