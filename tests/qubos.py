@@ -14,7 +14,7 @@ def energies(Q, bits):
 
 
 def lowest_energy(Q):
-    return energies(Q, np.array(list(itertools.product((0, 1), repeat=len(Q))))).min()
+    return energies(Q, np.arange(2 ** len(Q))[:, None] >> np.arange(len(Q)) & 1).min()
 
 
 def gaussian(size, seed=0):

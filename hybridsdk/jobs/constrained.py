@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -71,7 +71,8 @@ class ConstrainedModel:
     nonlinear: sparse.csr_array
     factors: Indices
     offset: float
-    constraints: Labels
+    constraints: Labels = field(compare=False)
+    """dimod draws the labels that a user leaves out at random, so a rerun must not go by these."""
     least: Floats
     most: Floats
 

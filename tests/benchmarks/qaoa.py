@@ -2,7 +2,11 @@
 
 Our time covers building the job, the scheduler and the energies. Aer's covers only running a
 circuit that is already built. The mean energies of the two sets of shots must agree.
+A note gives the share of random problems whose optimum is among the shots at the default angles.
 """
+
+import time
+from collections import Counter
 
 import numpy as np
 import rustworkx
@@ -11,6 +15,7 @@ from qiskit_aer import AerSimulator
 
 from hybridsdk import QAOA, QuboJob, Scheduler
 from tests.benchmarks.harness import Row, median_time
+from tests.qubos import lowest_energy
 
 LAYERS, SHOTS = 10, 1024
 
@@ -23,6 +28,22 @@ def rows(quick=False):
         yield row("Max-Cut of mean degree 3", edges - np.diag(edges.sum(axis=1)))
         weights = random.normal(size=(qubits, qubits))
         yield row("a dense QUBO", (weights + weights.T) / qubits**0.5)
+    yield optimum_row(20 if quick else 100)
+
+
+def optimum_row(count):
+    random, hits, seconds = np.random.default_rng(1), Counter(), Counter()
+    for seed in range(count):
+        Q = random.normal(size=(16, 16)) * (random.random((16, 16)) < random.uniform(0.2, 1))
+        lowest = lowest_energy(Q)
+        for gate in ("native", "aer"):
+            job, start = QuboJob(Q, "qaoa", reads=SHOTS, seed=seed), time.perf_counter()
+            hits[gate] += Scheduler(gate=gate).run(job).energy <= lowest + 1e-9
+            seconds[gate] += (time.perf_counter() - start) / count
+    assert min(hits.values()) >= 0.95 * count, hits
+    note = f"the shots held the optimum of {hits['native']} on `native` and {hits['aer']} on `aer`"
+    work = f"{count} random problems of 16 variables, at the default angles"
+    return Row(work, "the same job on `aer`", seconds["native"], seconds["aer"], note=note)
 
 
 def row(name, Q):

@@ -83,7 +83,8 @@ def pick_route(matrix: QuboMatrix, reads: int) -> Route:
     sparse = SparseRoute(matrix)
     large = reads > sparse.group and matrix.shape[0] >= _FEWEST_INTEGER_VARIABLES
     if large and (unit := common_unit(sparse.rows)):
-        return IntegerRoute(sparse, unit, reads)
+        # A lone vector would leave a core idle, so two are annealed and their better halves kept.
+        return IntegerRoute(sparse, unit, spare=sparse.group if reads <= IntegerRoute.group else 0)
     return sparse
 
 
@@ -110,7 +111,7 @@ def _search(request: SearchRequest, sweeps: int | None) -> Reads:
 
 def _search_route(sparse: SparseRoute) -> Route:
     if unit := common_unit(sparse.rows):
-        return IntegerRoute(sparse, unit, sparse.group)
+        return IntegerRoute(sparse, unit, spare=sparse.group)
     if _dense_is_faster(sparse.matrix, 2 * sparse.population):
         return DenseRoute(sparse.matrix)
     return sparse

@@ -33,15 +33,15 @@ Words: TypeAlias = NDArray[np.uint32]
 class IntegerRoute(Route):
     """Sweeps in bytes, and leaves the rest to the sparse route, whose temperatures it shares.
 
-    A descent first sorts a group by energy, and then improves only the best `wanted` reads.
+    A descent first sorts a group by energy, and leaves out the `spare` worst reads.
     """
 
     group = population = LANES
     layout = "F"
 
-    def __init__(self, sparse: SparseRoute, unit: float, wanted: int) -> None:
+    def __init__(self, sparse: SparseRoute, unit: float, spare: int) -> None:
         self.matrix, self.scale = sparse.matrix, sparse.scale
-        self._sparse, self._unit, self._wanted = sparse, unit, wanted
+        self._sparse, self._unit, self.spare = sparse, unit, spare
         # Variables of one colour are not coupled, so the processor can overlap their visits.
         # Among those, rows of one length follow each other, so that it can foresee the loops.
         self._order = np.lexsort((np.diff(sparse.rows.starts), colours(sparse.rows)))
@@ -61,7 +61,7 @@ class IntegerRoute(Route):
         bits.T[:] = lanes
         if descend:
             ranked = np.ascontiguousarray(bits[np.argsort(self.energies(bits), kind="stable")])
-            for start in range(0, min(self._wanted, LANES), SparseRoute.group):
+            for start in range(0, LANES - self.spare, SparseRoute.group):
                 self._sparse.descend(ranked[start : start + SparseRoute.group])
             bits[:] = ranked
 

@@ -15,10 +15,14 @@ _THREAD_SECONDS = 2e-4  # less work than this is over before another thread has 
 def anneal(route: Route, reads: int, sweeps: int | None, seed: int) -> Bits:
     """Every random number is tied to a group of reads, so threads cannot change the result."""
     random = np.random.default_rng(seed)
-    bits = route.random_bits(max(reads, 2), random)
+    kept = route.group - route.spare
+    annealed = math.ceil(reads / kept) * route.group
+    bits = route.random_bits(max(annealed, 2), random)
     costs, schedule = probe(route, bits[: max(route.group, 2)], sweeps)
-    bits = bits[: reads + -reads % route.group]
+    bits = bits[:annealed]
     _cool(route, bits, schedule, random)
+    if route.spare:
+        bits = np.concatenate([group[:kept] for group in route.groups(bits)])
     if second := plan_compound_moves(route, costs, bits, schedule.sweeps):
         bits = np.ascontiguousarray(bits[:reads])
         _cool(second[0], bits, second[1], random)

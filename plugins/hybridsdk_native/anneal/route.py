@@ -34,6 +34,8 @@ class Route(ABC):
     matrix: QuboMatrix
     group: int
     """The reads in a group."""
+    spare = 0
+    """The reads at the end of a group that a descent leaves unfinished, to be thrown away."""
     population: int
     """The reads that a search anneals together on one thread. It is a multiple of `group`."""
     layout: Literal["C", "F"] = "C"

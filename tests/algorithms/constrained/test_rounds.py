@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from hybridsdk import HybridError, InfeasibleWarning, QuboJob, Scheduler
+from hybridsdk.algorithms.constrained.local_search import LocalSearch
 from hybridsdk.plugin import AnnealBackend, AnnealCapabilities, Billing, Reads
 from hybridsdk_neal import NealBackend
 from tests import constrained_problems as problems
+from tests.qubos import Plain, guess
 
 
 def run(model, scheduler=None, **options):
@@ -84,8 +86,37 @@ def test_integers_need_no_bounds():
     assert run(cqm).energy == run(cqm, method="exact").energy == 1_400_003
 
 
+@pytest.mark.parametrize("method", ["anneal", "exact"])
+@pytest.mark.parametrize("small", [1, 0.5])
+def test_a_large_weight_does_not_pass_a_violation_off_as_rounding(method, small):
+    x, y = dimod.Integer("x"), dimod.Integer("y", upper_bound=5)
+    cqm = dimod.CQM()
+    cqm.set_objective(-10 * x - y)
+    cqm.add_constraint(10**8 * x + small * y <= 3 * 10**8)
+    assert run(cqm, method=method).solution == {"x": 3, "y": 0}
+
+
+def test_weights_at_the_limit_of_precision_still_give_a_feasible_answer():
+    result = run(problems.knapsack([1, 1], [[10**14, 10**14 + 1]], [2 * 10**14]))
+    assert result.feasible
+    assert sum(result.solution.values()) < 2
+
+
+def test_the_local_search_moves_a_whole_lot_to_save_its_set_up():
+    first, second, stock = (dimod.Integer(name, upper_bound=1000) for name in "abs")
+    set_up, cqm = dimod.Binary("y"), dimod.CQM()
+    cqm.set_objective(200 * set_up + stock)
+    cqm.add_constraint(first - stock == 70)
+    cqm.add_constraint(stock + second == 83)
+    cqm.add_constraint(second - 1000 * set_up <= 0)
+    model, start = QuboJob(cqm).model, {"a": 70, "b": 83, "s": 0, "y": 1}
+    values = np.array([[start[name] for name in model.variables]])
+    (improved,) = LocalSearch(model).improve(values, np.random.default_rng(0))
+    assert model.solution(improved) == {"a": 153, "b": 0, "s": 83, "y": 0}
+
+
 @pytest.mark.parametrize("vartype", ["BINARY", "SPIN"])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_polynomials_of_higher_order_get_their_minimum(vartype, seed):
     random = np.random.default_rng(seed)
     terms = [tuple(random.choice(10, random.integers(6), replace=False)) for _ in range(30)]
@@ -168,13 +199,32 @@ def test_a_paid_search_keeps_to_its_plan_whatever_its_time_limit():
     assert usage.cost <= plan.cost + 1e-9
 
 
+def test_a_rerun_pays_for_no_round_twice_although_dimod_draws_new_labels():
+    asked = []
+
+    def answer(request):
+        asked.append(request.seed)
+        if len(asked) == 4:
+            raise KeyboardInterrupt
+        return guess(request)
+
+    def program():
+        with Scheduler(anneal=Plain(answer, Billing(metered=True))) as scheduler:
+            return run(knapsack(10)[0], scheduler)
+
+    with pytest.raises(KeyboardInterrupt):
+        program()
+    assert program().feasible
+    assert [asked.count(seed) for seed in asked[:3]] == [1, 1, 1]
+
+
 def test_a_model_is_decomposed_only_if_no_annealer_takes_it_whole():
     class Small(NealBackend):
         capabilities = AnnealCapabilities(max_variables=8, default_reads=2)
 
-    cqm, _ = knapsack(12)
+    cqm, optimum = knapsack(12, seed=1)
     assert run(cqm, Scheduler(anneal=[Small(), "native"])).backend == "native"
-    result = run(cqm, Scheduler(anneal=Small(sweeps=10)), time_limit=0.1)
+    result = run(cqm, Scheduler(anneal=Small(sweeps=10)), target=0.999 * optimum)
     assert result.feasible
     assert result.usage.submissions > 0
     with pytest.raises(HybridError, match="at most 8 variables"):

@@ -61,6 +61,13 @@ def test_raw_shots_hold_the_optimum_of_random_problems(gate, problems):
     assert hits >= 0.95 * problems
 
 
+@pytest.mark.parametrize("scale", [1e-300, 1e300])
+def test_the_scale_of_a_problem_does_not_change_its_shots(scale):
+    Q = np.random.default_rng(0).normal(size=(8, 8))
+    plain, scaled = (Scheduler().run(QuboJob(one, "qaoa", seed=0)) for one in (Q, scale * Q))
+    assert (scaled.energies / scale).mean() == pytest.approx(plain.energies.mean(), rel=0.01)
+
+
 def test_a_noisy_device_runs_one_circuit_that_lowers_the_energy():
     pytest.importorskip("qiskit_ibm_runtime")
     Q, scheduler = np.random.default_rng(0).normal(size=(4, 4)), Scheduler(gate="ibm:fake_manila")

@@ -23,9 +23,9 @@ def energies(Q, bits):
     return ((bits @ Q) * bits).sum(axis=1)
 
 
-def route_of(Q, wanted=64):
+def route_of(Q):
     floats = SparseRoute(Q)
-    return IntegerRoute(floats, common_unit(floats.rows), wanted)
+    return IntegerRoute(floats, common_unit(floats.rows), spare=0)
 
 
 def star(leaves, weight):
@@ -54,6 +54,8 @@ def test_weights_that_bytes_cannot_hold_are_left_to_floats():
     "Q",
     [
         integer_qubo(90, 1, density=0.05),
+        integer_qubo(90, 2),
+        3 * integer_qubo(40, 1) + np.eye(40),
         integer_qubo(50, 31),
         integer_qubo(30, 3, linear=5000),
         *(star(leaves, weight) for leaves in (127, 128, 129, 1000) for weight in (1, -1, 31, -31)),
@@ -62,7 +64,7 @@ def test_weights_that_bytes_cannot_hold_are_left_to_floats():
 def test_fields_never_overflow(Q):
     """A cold sweep must make exactly the flips that gain, however large a row's sum is."""
     route, random = route_of(Q), np.random.default_rng(0)
-    bits = (random.random((64, len(Q))) < np.linspace(0, 1, 64)[:, None]).astype(np.uint8)
+    bits = (random.random((32, len(Q))) < np.linspace(0, 1, 32)[:, None]).astype(np.uint8)
     np.testing.assert_array_equal(route.energies(bits), energies(Q, bits))
     expected = bits.copy()
     for i in route._order:

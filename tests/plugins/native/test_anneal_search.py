@@ -1,3 +1,4 @@
+import itertools
 import logging
 import signal
 import threading
@@ -5,10 +6,13 @@ import threading
 import dimod
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
 from hybridsdk import QuboJob, Scheduler
 from hybridsdk.backends import search as search_module
+from hybridsdk.plugin import Search, SearchRequest
+from hybridsdk_native.anneal.elimination import Elimination
 from hybridsdk_native.anneal.integer import IntegerRoute
 from hybridsdk_native.anneal.recombination import Recombiner
 from hybridsdk_native.anneal.sparse import sparse_rows
@@ -33,7 +37,28 @@ def test_a_target_is_reached_where_plain_reads_fall_short(integer):
 @pytest.mark.parametrize("scale", [0, 1e-200, 1, 1e200])
 def test_a_search_finds_the_enumerated_minimum(size, scale):
     for Q in (scale * gaussian(size), scale * gaussian(size).round()):
-        assert run(Q, time_limit=0.005).energy == pytest.approx(lowest_energy(Q), rel=1e-12, abs=0)
+        lowest = lowest_energy(Q)
+        assert run(Q, target=lowest, seed=0).energy == pytest.approx(lowest, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_eliminating_loose_variables_keeps_every_energy_and_the_minimum(seed):
+    random = np.random.default_rng(seed)
+    kept = np.triu(random.random((12, 12)) < 0.15 + 0.03 * seed)
+    Q = gaussian(12, seed) * (kept | kept.T | np.diag(random.random(12) < 0.7))
+    smaller = Elimination(Search(SearchRequest(sparse.csr_array(Q) if seed % 2 else Q, 1, 0)))
+    assert len(smaller.kept) < 12
+    states = np.array(list(itertools.product((0, 1), repeat=len(smaller.kept))), np.uint8)
+    whole = energies(Q, smaller.restore(states))
+    np.testing.assert_allclose(energies(smaller.matrix, states) + smaller.offset, whole, atol=1e-12)
+    assert whole.min() == pytest.approx(lowest_energy(Q))
+
+
+def test_a_search_cuts_every_edge_of_a_tree():
+    children = np.arange(1, 3000)
+    parents = np.random.default_rng(0).integers(children)
+    Q = cut(sparse.csr_array((np.ones(2999), (parents, children)), (3000, 3000)))
+    assert run(Q, initial=np.zeros(3000)).energy == -2999
 
 
 def test_a_large_dense_problem_is_searched():
@@ -110,7 +135,7 @@ def test_a_search_solves_a_larger_assignment():
 
 def test_progress_is_logged_in_the_users_energy(caplog):
     with caplog.at_level(logging.INFO, "hybridsdk.progress"):
-        run(dimod.BQM({"a": -1}, {}, 10, "BINARY"), target=9)
+        run(dimod.BQM(-np.ones((4, 4)), "BINARY", offset=25), target=9)
     assert caplog.messages[0].endswith("is 9")
 
 
