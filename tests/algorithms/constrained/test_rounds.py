@@ -219,16 +219,18 @@ def test_a_rerun_pays_for_no_round_twice_although_dimod_draws_new_labels():
 
 
 def test_a_model_is_decomposed_only_if_no_annealer_takes_it_whole():
-    class Small(NealBackend):
-        capabilities = AnnealCapabilities(max_variables=8, default_reads=2)
+    def answer(request):
+        if len(small.requests) > 3:
+            raise KeyboardInterrupt
+        return guess(request)
 
-    cqm, optimum = knapsack(12, seed=1)
-    assert run(cqm, Scheduler(anneal=[Small(), "native"])).backend == "native"
-    result = run(cqm, Scheduler(anneal=Small(sweeps=10)), target=0.999 * optimum)
-    assert result.feasible
-    assert result.usage.submissions > 0
+    cqm, small = knapsack(12)[0], Plain(answer, max_variables=8)
+    assert run(cqm, Scheduler(anneal=[small, "native"])).backend == "native"
     with pytest.raises(HybridError, match="at most 8 variables"):
-        run(cqm, Scheduler(anneal=Small()), decompose=False)
+        run(cqm, Scheduler(anneal=small), decompose=False)
+    with pytest.warns(RuntimeWarning, match="best so far"):
+        assert run(cqm, Scheduler(anneal=small)).feasible
+    assert [request.variables for request in small.requests] == [8] * 4
 
 
 def test_a_constrained_model_runs_by_qaoa():

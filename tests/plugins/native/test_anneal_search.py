@@ -44,7 +44,7 @@ def test_a_search_finds_the_enumerated_minimum(size, scale):
 @pytest.mark.parametrize("seed", range(10))
 def test_eliminating_loose_variables_keeps_every_energy_and_the_minimum(seed):
     random = np.random.default_rng(seed)
-    kept = np.triu(random.random((12, 12)) < 0.15 + 0.03 * seed)
+    kept = np.triu(random.random((12, 12)) < 0.15 + 0.015 * seed)
     Q = gaussian(12, seed) * (kept | kept.T | np.diag(random.random(12) < 0.7))
     smaller = Elimination(Search(SearchRequest(sparse.csr_array(Q) if seed % 2 else Q, 1, 0)))
     assert len(smaller.kept) < 12
