@@ -11,9 +11,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hybridsdk.plugin import Bits, Floats, QaoaShortcut, draw_bits, serial_blas, spans, thread_map
+from hybridsdk.plugin import (
+    Bits,
+    Floats,
+    QaoaShortcut,
+    draw_bits,
+    jit,
+    serial_blas,
+    spans,
+    thread_map,
+)
 
-State = NDArray[np.complex64]
 Reals = NDArray[np.float32]
 
 _GROUP = 4  # the qubits that one matrix product turns
@@ -23,74 +31,82 @@ _CACHED = 14  # the qubits whose amplitudes stay in a core's cache
 def qaoa_shots(request: QaoaShortcut) -> Bits:
     """The shots that a `QaoaShortcut` asks for."""
     qubits = len(request.fields)
-    chances = np.abs(qaoa_state(request)).astype(np.float64) ** 2
+    chances = qaoa_chances(request)
     readout, seeds = {q: q for q in range(qubits)}, np.array([request.seed], dtype=np.uint64)
     bits: Bits = draw_bits(chances[None], readout, qubits, request.shots, seeds)[0]
     return bits
 
 
-def qaoa_state(request: QaoaShortcut) -> State:
-    """The final amplitudes, each up to a phase. Single precision is ample for drawing shots."""
+def qaoa_chances(request: QaoaShortcut) -> Floats:
+    """The probability of each basis state. Single precision is ample for drawing shots."""
     qubits = len(request.fields)
     low = min(qubits, _CACHED)
-    # A row holds the amplitudes that differ in the low qubits alone.
-    state = np.outer(_start(qubits - low), _start(low))
+    # A row holds the amplitudes that differ in the low qubits alone, with the real parts first.
+    planes = _start(qubits, low)
     unit = max(np.abs(request.fields).max(), np.abs(request.couplings).max()) or 1.0
-    energies = _energies(request.fields / unit, request.couplings / unit).reshape(state.shape)
-    planes = state.view(np.float32)
+    energies = _energies(request.fields / unit, request.couplings / unit).reshape(len(planes), -1)
     bands = spans(planes.shape[1], max(2**16 // len(planes), 64)) if qubits > low else []
     with serial_blas:
         for gamma, beta in zip(request.gammas * unit, request.betas, strict=True):
-            mixers = _mixers(beta)
-            on_row = functools.partial(_cost_and_mix, state, energies, np.float32(gamma), mixers)
-            thread_map(on_row, range(len(state)))
-            thread_map(functools.partial(_mix_across_rows, planes, mixers), bands)
-    return state.ravel()
+            within, across = _mixers(beta, low), _mixers(beta, qubits - low)
+            on_row = functools.partial(_cost_and_mix, planes, energies, np.float32(gamma), within)
+            thread_map(on_row, range(len(planes)))
+            thread_map(functools.partial(_mix_across_rows, planes, across), bands)
+    real, imaginary = np.hsplit(np.square(planes, out=planes), 2)
+    chances: Floats = np.add(real, imaginary, dtype=np.float64).ravel()
+    return chances
 
 
-def _start(qubits: int) -> State:
-    """The uniform superposition, after an S gate on every qubit."""
+def _start(qubits: int, low: int) -> Reals:
+    """The uniform superposition after an S gate on every qubit, which has four distinct rows."""
     powers = np.array([1, 1j, -1, -1j], dtype=np.complex64) * 2 ** (-qubits / 2)
-    state: State = powers[np.bitwise_count(np.arange(2**qubits)) % 4]
-    return state
+    rows = powers[(np.arange(4)[:, None] + np.bitwise_count(np.arange(2**low))) % 4]
+    kinds = np.bitwise_count(np.arange(2 ** (qubits - low))) % 4
+    planes: Reals = np.hstack([rows.real, rows.imag])[kinds]
+    return planes
 
 
 def _cost_and_mix(
-    state: State, energies: Reals, gamma: np.float32, mixers: list[Reals], row: int
+    planes: Reals, energies: Reals, gamma: np.float32, mixers: list[Reals], row: int
 ) -> None:
     """Apply the cost, and the mixer of the low qubits, to one row."""
-    angles, phases = energies[row] * -gamma, np.empty_like(state[row])
-    phases.real, phases.imag = np.cos(angles), np.sin(angles)
-    part = (phases * state[row]).view(np.float32)
+    angles = energies[row] * -gamma
+    part = _turned(planes[row], np.cos(angles), np.sin(angles))
     # Each product moves its qubits from the front of the index to the back, which leaves the
-    # real parts first and the imaginary parts last.
-    for mixer in _groups(mixers, len(angles)):
+    # real parts first again.
+    *first, last = mixers
+    for mixer in first:
         part = part.reshape(len(mixer), -1).T @ mixer.T
-    state[row].real, state[row].imag = part.reshape(2, -1)
+    np.matmul(part.reshape(len(last), -1).T, last.T, out=planes[row].reshape(-1, len(last)))
+
+
+@jit
+def _turned(row: Reals, cos: Reals, sin: Reals) -> Reals:
+    """A row's amplitudes times their phases, with real and imaginary parts by turns."""
+    real, imaginary, turned = row[: len(cos)], row[len(cos) :], np.empty_like(row)
+    for i in range(len(cos)):
+        turned[2 * i] = real[i] * cos[i] - imaginary[i] * sin[i]
+        turned[2 * i + 1] = real[i] * sin[i] + imaginary[i] * cos[i]
+    return turned
 
 
 def _mix_across_rows(planes: Reals, mixers: list[Reals], columns: slice) -> None:
     """Apply the mixer of the high qubits to some columns."""
     part, done = planes[:, columns], 1
-    for mixer in _groups(mixers, len(planes)):
+    for mixer in mixers:
         part = mixer @ part.reshape(done, len(mixer), -1)
         done *= len(mixer)
     planes[:, columns] = part.reshape(len(planes), -1)
 
 
-def _groups(mixers: list[Reals], states: int) -> list[Reals]:
-    """The mixers that together turn the qubits of so many states."""
-    return [mixers[one.stop - one.start - 1] for one in spans(states.bit_length() - 1, _GROUP)]
-
-
-def _mixers(beta: float) -> list[Reals]:
-    """RY(2 beta) on one qubit, on two, and so on up to a group."""
+def _mixers(beta: float, qubits: int) -> list[Reals]:
+    """RY(2 beta) on so many qubits, as a matrix for each group of them."""
     cos, sin = np.cos(beta), np.sin(beta)
     one = np.array([[cos, -sin], [sin, cos]], dtype=np.float32)
-    mixers: list[Any] = [one]
-    while len(mixers) < _GROUP:
-        mixers.append(np.kron(mixers[-1], one))
-    return mixers
+    powers: list[Any] = [one]
+    while len(powers) < min(_GROUP, qubits):
+        powers.append(np.kron(powers[-1], one))
+    return [powers[group.stop - group.start - 1] for group in spans(qubits, _GROUP)]
 
 
 def _energies(fields: Floats, couplings: Floats) -> Reals:

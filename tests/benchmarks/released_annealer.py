@@ -15,7 +15,10 @@ from hybridsdk import QuboJob, Scheduler
 from hybridsdk_native.anneal import NativeAnnealer
 
 if __name__ == "__main__":
-    Q, scheduler = sparse.csr_array(sparse.load_npz(sys.argv[1])), Scheduler(anneal=NativeAnnealer())
+    Q, scheduler = (
+        sparse.csr_array(sparse.load_npz(sys.argv[1])),
+        Scheduler(anneal=NativeAnnealer()),
+    )
     scheduler.run(QuboJob(Q))
     for sweeps in map(int, sys.argv[3:]):
         seconds, energies = [], []

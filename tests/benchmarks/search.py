@@ -140,7 +140,7 @@ def released_calls(release, Q, seconds, sweeps):
     sparse.save_npz(matrix := Path(release) / "Q.npz", Q)
     script = Path(__file__).with_name("released_annealer.py")
     command = [sys.executable, "-P", script, matrix, str(seconds), *map(str, sweeps)]
-    path = os.pathsep.join([release, os.path.join(release, "plugins")])
+    path = os.pathsep.join([release, str(Path(release, "plugins"))])
     output = subprocess.check_output(command, env={**os.environ, "PYTHONPATH": path})
     return [json.loads(line) for line in output.splitlines()]
 

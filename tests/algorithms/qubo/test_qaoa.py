@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 
 from hybridsdk import QAOA, Anneal, HybridError, HybridSVC, QuboJob, Scheduler
 from hybridsdk.plugin import QaoaShortcut
-from hybridsdk_native.qaoa import qaoa_state
+from hybridsdk_native.qaoa import qaoa_chances
 
 
 def energies(Q):
@@ -31,8 +31,8 @@ def test_the_cost_diagonal_gives_the_probabilities_of_the_gates(qubits):
         for pair in itertools.combinations(range(qubits), 2):
             circuit.rzz(2 * gamma * couplings[pair], *pair)
         circuit.rx(2 * beta, range(qubits))
-    state = qaoa_state(QaoaShortcut(fields, couplings, gammas, betas, 1, 0))
-    assert np.abs(np.abs(state) ** 2 - Statevector(circuit).probabilities()).sum() < 1e-4
+    chances = qaoa_chances(QaoaShortcut(fields, couplings, gammas, betas, 1, 0))
+    assert np.abs(chances - Statevector(circuit).probabilities()).sum() < 1e-4
 
 
 @pytest.mark.parametrize("gate", ["native", "aer"])
