@@ -170,4 +170,8 @@ def _detection(decisions: Floats, y: Any) -> Scores:
     return found
 
 
-_KINDS = {HybridGPR: _Process, HybridOneClassSVM: _Detector, QuantumFeatures: _Transformer}
+_KINDS: dict[type, type[Assessment]] = {
+    HybridGPR: _Process,
+    HybridOneClassSVM: _Detector,
+    QuantumFeatures: _Transformer,
+}

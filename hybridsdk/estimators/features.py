@@ -122,10 +122,8 @@ class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unweigh
         ndarray of shape (rows, n_features_out)
             The features of the training rows.
         """
-        data, scheduler = self._training_data(X, y, None, groups), self._scheduler()
-        with scheduler.resumable(
-            lambda: ("fit_transform", self.get_params(deep=False), data), self._search(fitting=True)
-        ) as run:
+        inputs = "fit_transform", self.get_params(deep=False), X, y, groups
+        with self._scheduler().resumable(lambda: inputs, self._search(fitting=True)) as run:
             with advising(run, lambda: self._designs(X, y, groups, X)):
                 run.reserve(lambda: self.plan(X, y, groups=groups, predict=X))
             return self.fit(X, y, groups=groups).transform(X)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hybridsdk.arrays import Floats, Indices, positive_number, real_array
 from hybridsdk.encoding.learner import FoldScore, Learner
+from hybridsdk.encoding.repeats import row_clusters
 from hybridsdk.encoding.splits import Split
 from hybridsdk.encoding.trial import Trial
 from hybridsdk.estimators.base import TrainingData
@@ -44,7 +45,8 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
         What the kernel is multiplied by, for targets scaled to a variance of 1. By default it
         maximises the marginal likelihood, with or without `tune`.
     noise : float, optional
-        The variance of the noise in the scaled targets. Its default is found in the same way.
+        The variance of the noise in the scaled targets. Its default is found in the same way, and
+        a tuned fit then counts copies of a row and its target once.
     tune : bool or Tuning, default=True
         Whether to choose the encoding and any trainable angles. They are trained on the marginal
         likelihood, and judged by the likelihood of each fold given the other rows. False takes
@@ -166,10 +168,21 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
             )
         return np.full(len(rows), self.diagonal_)
 
+    def _training_data(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> TrainingData:
+        data = super()._training_data(X, y, sample_weight, groups)
+        data = replace(data, y=real_array("y", np.asarray(data.y), 1))
+        if self._precomputed or not self.tune or self.noise is not None:
+            return data
+        # The likelihood would take copies that agree exactly as proof that there is no noise.
+        copies = row_clusters(np.column_stack([data.X, np.asarray(data.y)]))
+        if copies is None:
+            return data
+        return replace(data, kept=np.sort(np.unique(copies, return_index=True)[1]))
+
     def _learner(
         self, data: TrainingData, kernel: Kernel, trainer: Scheduler, seed: int
     ) -> "ProcessLearner":
-        y = real_array("y", np.asarray(data.y), 1)
+        y = np.asarray(data.y)[data.kept]
         self.target_mean_, self.target_scale_ = float(y.mean()), float(y.std()) or 1.0
         amplitude, noise = (
             None if value is None else positive_number(name, value)
@@ -179,20 +192,21 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
 
     def _adopt(self, outcome: Outcome, data: TrainingData) -> Floats:
         posterior, gram = outcome.model, outcome.basis.gram
+        X = data.X[data.kept]
         self.amplitude_, self.noise_ = posterior.amplitude, posterior.amplitude * posterior.ratio
         self.log_marginal_likelihood_value_ = posterior.log_likelihood
-        self.shot_noise_, fitted_share = _shot_noise(outcome, data.X)
+        self.shot_noise_, fitted_share = _shot_noise(outcome, X)
         if self.noise is None:
             self.noise_ = max(self.noise_ - fitted_share * self.shot_noise_, 0.0)
 
         self.diagonal_, self.unexplained_ = None, 0.0
-        prior = data.X.diagonal()
+        prior = X.diagonal()
         if self._precomputed and np.allclose(prior, prior[0], rtol=1e-6, atol=0):
             self.diagonal_ = float(prior.mean())
         if isinstance(gram, DenseGram):
             return np.vstack([posterior.weights, posterior.whitening()])
         if not self._precomputed:
-            prior = outcome.kernel.diag(outcome.scaling(data.X))
+            prior = outcome.kernel.diag(outcome.scaling(X))
         missed = prior - np.vecdot(gram.factor, gram.factor)
         self.unexplained_ = max(float(np.quantile(missed, _USUAL)), 0.0)
         uncertain = np.sqrt(posterior.ratio) * posterior.whitening()
@@ -249,8 +263,10 @@ class ProcessLearner(Learner):
 
 
 def _shot_noise(outcome: Outcome, X: Floats) -> tuple[float, float]:
-    """The variance of a prediction from measuring its row, and the share that a fit mistakes for
-    noise in the targets. That is the share of training rows that were measured as a new row is."""
+    """The variance of a prediction from measuring its row, and the share that a fit absorbs.
+
+    Training rows that were measured as a new row is pass that noise off as noise in their targets.
+    """
     kernel, basis = outcome.kernel, outcome.basis
     if not isinstance(kernel, QuantumKernel):
         return 0.0, 0.0

@@ -15,8 +15,10 @@ from hybridsdk.encoding.scaling import Scaling
 from hybridsdk.encoding.trial import Trial
 from hybridsdk.estimators.base import KernelEstimator, TrainingData
 from hybridsdk.estimators.fitting import Outcome
-from hybridsdk.estimators.methods import Anneal, Classical, as_method
+from hybridsdk.estimators.methods import as_method
+from hybridsdk.estimators.methods.anneal import Anneal
 from hybridsdk.estimators.methods.base import Fit
+from hybridsdk.estimators.methods.classical import Classical
 from hybridsdk.estimators.training import Trainer, design, stand_in_gram
 from hybridsdk.estimators.unlabelled import UnlabelledLearner, variances
 from hybridsdk.jobs.classical import SvmDual
@@ -110,9 +112,9 @@ class HybridOneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
             The scores. The lower one is, the more of an outlier its row is.
         """
         scores: Floats = self._from_kernel(X, lambda K: K @ self.dual_coef_[0])
-        if not self.decay_:
-            return scores
-        return scores * np.exp(-self.decay_ * _lost(self.scaling_, self._rows(X)))
+        if self.decay_:
+            scores *= np.exp(-self.decay_ * _lost(self.scaling_, self._rows(X)))
+        return scores
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Find how far inside the boundary each row is.
@@ -206,7 +208,7 @@ class OneClassLearner(UnlabelledLearner):
 
     def merits(self, entries: Floats, gram: Gram, train: Indices) -> Floats:
         """Contrast favours a tight boundary, and one that is too tight shuts out new rows."""
-        contrast = variances(entries) / (np.abs(entries).mean() + _LEAST_MEAN)
+        contrast: Floats = variances(entries) / (np.abs(entries).mean() + _LEAST_MEAN)
         if self.nu == 1:
             return contrast
         machine = OneClassSVM(kernel="precomputed", nu=self.nu)

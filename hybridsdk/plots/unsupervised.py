@@ -92,17 +92,19 @@ def feature_scatter(
     left, singular, _ = np.linalg.svd(features - features.mean(axis=0), full_matrices=False)
     if len(singular) < 2:
         raise common.NothingToDraw("a plane takes two rows and two features")
-    points, shares = left[:, :2] * singular[:2], singular**2 / (singular @ singular or 1.0)
+    across, up = (left[:, :2] * singular[:2]).T
+    shares = singular**2 / (singular @ singular or 1.0)
     ax, labels = common.axes(ax), np.unique(y)
     if len(labels) == 1 or (classes and len(labels) <= len(common.PALETTE)):
         for label, colour in zip(labels, common.PALETTE, strict=False):
-            ax.scatter(*points[y == label].T, s=14, c=colour, lw=0, label=common.literal(label))
+            own = y == label
+            ax.scatter(across[own], up[own], 14, colour, lw=0, label=common.literal(label))
         if len(labels) > 1:
             ax.legend(fontsize="small")
     elif classes:
-        ax.scatter(*points.T, s=14, c=labels.searchsorted(y), cmap="turbo", lw=0)
+        ax.scatter(across, up, 14, labels.searchsorted(y), cmap="turbo", lw=0)
     else:
-        ax.figure.colorbar(ax.scatter(*points.T, s=14, c=y, lw=0), ax=ax, label="target")
+        ax.figure.colorbar(ax.scatter(across, up, 14, y, lw=0), ax=ax, label="target")
     ax.set_xlabel(f"principal component 1 ({shares[0]:.0%} of variance)")
     ax.set_ylabel(f"principal component 2 ({shares[1]:.0%} of variance)")
     return ax

@@ -65,7 +65,7 @@ def save(
     >>> save(HybridSVC("rbf", "classical", tune=False).fit(*datasets.iris()), "iris.hsdk")
     """
     if _ESTIMATORS.get(type(model).__name__) is not type(model):
-        raise TypeError(f"save takes one of {', '.join(_ESTIMATORS)}; got a {type(model).__name__}")
+        raise TypeError(f"save takes a {' or a '.join(_ESTIMATORS)}, got a {type(model).__name__}")
     check_is_fitted(model)
     blobs: dict[str, bytes] = {}
     fitted = {k: v for k, v in vars(model).items() if _FITTED.fullmatch(k) and k not in _UNSAVED}

@@ -94,6 +94,15 @@ def test_targets_without_noise(y):
     assert std.max() < 0.01
 
 
+def test_copies_of_rows_do_not_pass_for_a_lack_of_noise():
+    once, thrice = (
+        HybridGPR(random_state=0).fit(X[TRAIN].repeat(times, 0), Y[TRAIN].repeat(times))
+        for times in (1, 3)
+    )
+    assert thrice.noise_ == pytest.approx(once.noise_, rel=0.3)
+    assert thrice.score(X[TEST], Y[TEST]) > once.score(X[TEST], Y[TEST]) - 0.01
+
+
 # 0.857 is the R² of scikit-learn's process on this split, with an RBF kernel of tuned width on
 # standardised features.
 @pytest.mark.parametrize("kernel", ["auto", ProjectedKernel(shots=1024)], ids=["exact", "sampled"])

@@ -1,7 +1,11 @@
 """Plans, budgets, resuming and model files, for the estimators other than the SVMs."""
 
+from unittest.mock import Mock
+
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 
 from hybridsdk import (
@@ -67,16 +71,26 @@ def test_an_interrupted_fit_pays_nothing_twice(kind, monkeypatch):
     def fit():
         return kind(ProjectedKernel(shots=64), scheduler=Scheduler(gate=device)).fit(X, Y)
 
-    def interrupt(*arguments):
-        raise KeyboardInterrupt
-
     with monkeypatch.context() as patch:
-        patch.setattr(kind, "_adopt", interrupt)
+        patch.setattr(kind, "_adopt", Mock(side_effect=KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
             fit()
     paid = device.executions
     assert fit().usage_.replayed
     assert device.executions == paid > 0
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame, sparse.csr_array])
+def test_an_interrupted_fit_transform_pays_nothing_twice(form, monkeypatch):
+    device = Sampler(billing=PAID)
+    kernel, scheduler = ProjectedKernel(shots=64), Scheduler(gate=device)
+    model = QuantumFeatures(kernel, landmarks=4, scheduler=scheduler)
+    with monkeypatch.context() as patch:
+        patch.setattr(QuantumFeatures, "transform", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            model.fit_transform(form(X))
+    assert model.fit_transform(form(X)).shape == (24, 4)
+    assert model.usage_.replayed
 
 
 @pytest.mark.parametrize(
