@@ -10,7 +10,6 @@ from hybridsdk.testing import AnnealSuite, GateSuite, SolverSuite
 pytestmark = pytest.mark.quick
 
 EXTRAS = {"ibm": "qiskit_ibm_runtime", "rigetti": "pyquil", "leap": "dwave.cloud"}
-WHOLE_KERNELS = ["no KernelShortcut", "no BlochShortcut", "no GradientShortcut"]
 
 
 def opened(kind, name):
@@ -28,10 +27,10 @@ class TestGate(GateSuite):
             "no target",
             "no HHLShortcut",
             "no QaoaShortcut",
-            *WHOLE_KERNELS,
+            "no shortcut for kernels",
         ],
-        "ibm:fake_manila": ["no queue", "exact_qubits=0", "Shortcut"],
-        "rigetti:local": ["no queue", "no target", "Shortcut"],
+        "ibm:fake_manila": ["no queue", "exact_qubits=0", "Shortcut", "no shortcut for kernels"],
+        "rigetti:local": ["no queue", "no target", "Shortcut", "no shortcut for kernels"],
     }
 
     @pytest.fixture(params=skips)
@@ -42,7 +41,14 @@ class TestGate(GateSuite):
 class TestNoisyAer(GateSuite):
     name = "aer"
     skips: ClassVar = {
-        "aer": ["no queue", "neither a target", "no target", "exact_qubits=0", "Shortcut"]
+        "aer": [
+            "no queue",
+            "neither a target",
+            "no target",
+            "exact_qubits=0",
+            "Shortcut",
+            "no shortcut for kernels",
+        ]
     }
 
     @pytest.fixture

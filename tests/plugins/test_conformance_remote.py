@@ -12,8 +12,20 @@ from hybridsdk.testing import AnnealSuite, GateSuite
 class OnStandIn:
     name: str
     skips: ClassVar = {
-        "ibm": ["seeded=False", "declared metered", "exact_qubits=0", "Shortcut"],
-        "rigetti": ["no queue", "no target", "exact_qubits=0", "Shortcut"],
+        "ibm": [
+            "seeded=False",
+            "declared metered",
+            "exact_qubits=0",
+            "Shortcut",
+            "no shortcut for kernels",
+        ],
+        "rigetti": [
+            "no queue",
+            "no target",
+            "exact_qubits=0",
+            "Shortcut",
+            "no shortcut for kernels",
+        ],
         "leap": ["seeded=False", "declared metered"],
         "leap:hybrid": ["seeded=False", "declared metered"],
     }
