@@ -2,7 +2,7 @@
 
 A cost layer multiplies each amplitude by a phase. A mixer layer is an X rotation of every qubit,
 which equals a Y rotation between S gates. Those commute with the cost, so they cancel between
-layers, and what is left of the mixer is a real matrix that BLAS applies to four qubits at a time.
+layers, and what is left of the mixer is a real matrix that BLAS applies to three qubits at a time.
 """
 
 import functools
@@ -24,8 +24,8 @@ from hybridsdk.plugin import (
 
 Reals = NDArray[np.float32]
 
-_GROUP = 4  # the qubits that one matrix product turns
-_CACHED = 14  # the qubits whose amplitudes stay in a core's cache
+_GROUP = 3  # the qubits that one matrix product turns
+_CACHED = 15  # the qubits whose amplitudes stay in a core's cache
 
 
 def qaoa_shots(request: QaoaShortcut) -> Bits:
@@ -45,7 +45,7 @@ def qaoa_chances(request: QaoaShortcut) -> Floats:
     planes = _start(qubits, low)
     unit = max(np.abs(request.fields).max(), np.abs(request.couplings).max()) or 1.0
     energies = _energies(request.fields / unit, request.couplings / unit).reshape(len(planes), -1)
-    bands = spans(planes.shape[1], max(2**16 // len(planes), 64)) if qubits > low else []
+    bands = spans(planes.shape[1], max(2**17 // len(planes), 64)) if qubits > low else []
     with serial_blas:
         for gamma, beta in zip(request.gammas * unit, request.betas, strict=True):
             within, across = _mixers(beta, low), _mixers(beta, qubits - low)

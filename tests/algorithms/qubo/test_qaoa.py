@@ -18,7 +18,7 @@ def energies(Q):
     return ((states @ Q) * states).sum(axis=1)
 
 
-@pytest.mark.parametrize("qubits", [1, 3, 6, 15])
+@pytest.mark.parametrize("qubits", [1, 4, 6, 16])
 def test_the_cost_diagonal_gives_the_probabilities_of_the_gates(qubits):
     random = np.random.default_rng(qubits)
     fields, (gammas, betas) = random.normal(size=qubits), random.normal(size=(2, 2))
