@@ -20,9 +20,10 @@ from squlearn.kernel import FidelityKernel
 from hybridsdk import KernelJob, QuantumKernel, Scheduler
 from tests.benchmarks.harness import Row, median_time
 
-ALL_PEERS = [(2, 100), (2, 500), (4, 100), (6, 300), (8, 100), (10, 200), (12, 100)]
-# The libraries are slow at these sizes, so Qulacs and BLAS stand in for them.
-LARGE = [(2, 4000), (4, 2000), (6, 1000), (8, 1000), (10, 1000), (12, 1000), (14, 100), (16, 50)]
+ALL_PEERS = [(2, 100), (2, 500), (4, 100), (6, 300), (8, 100), (8, 1000), (12, 100), (12, 500)]
+ALL_PEERS += [(2, 1000), (10, 200), (14, 100), (16, 100)]
+# The libraries take minutes at these sizes, so BLAS alone stands in for them.
+LARGE = [(2, 4000), (4, 2000), (6, 1000), (8, 4000), (10, 1000), (12, 2000), (16, 1000)]
 QISKIT = "`FidelityStatevectorKernel`"
 
 
@@ -30,7 +31,7 @@ def rows(quick=False):
     for qubits, count in [(2, 100), (8, 100), (4, 1000)] if quick else sorted(ALL_PEERS + LARGE):
         yield from zz_rows(qubits, count, libraries=(qubits, count) in ALL_PEERS)
     for qubits, count in (
-        [(4, 100)] if quick else [(4, 100), (4, 1000), (8, 300), (12, 200), (16, 50)]
+        [(4, 100)] if quick else [(4, 100), (4, 1000), (8, 300), (12, 200), (16, 100)]
     ):
         for name, layers in (("rotation and CX layers", LAYERED), ("re-uploading", REUPLOADING)):
             yield circuit_row(name, layers, qubits, count)
@@ -45,7 +46,7 @@ def timed(kernel, qubits, count, least=1):
         X = rng.uniform(0, 2 * np.pi, (count, qubits))
         return X, kernel(X)
 
-    return median_time(call, budget=0.3, least=least)
+    return median_time(call, least=least)
 
 
 def checked_time(kernel, feature_map, qubits, count):
@@ -64,7 +65,7 @@ def zz_rows(qubits, count, libraries):
     excused = False
     if count >= 1000:
         states = np.random.default_rng(0).normal(size=(count, 2 << qubits)).view(complex)
-        alone, _ = median_time(functools.partial(squared, states), budget=0.3, least=4)
+        alone, _ = median_time(functools.partial(squared, states), least=4)
         limit = Row(work, "BLAS and squaring alone", ours, alone, 1 / 1.5)
         excused = limit.holds
         del states
