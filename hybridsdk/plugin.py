@@ -12,6 +12,7 @@ from hybridsdk.backends.capabilities import (
     SolverCapabilities,
 )
 from hybridsdk.backends.draws import draw_bits, split_measurements
+from hybridsdk.backends.expectations import pauli_expectations
 from hybridsdk.backends.fidelities import fidelities, fidelity_gradient
 from hybridsdk.backends.interfaces import (
     AnnealBackend,
@@ -137,6 +138,7 @@ __all__ = [
     "jit",
     "mix",
     "normal_form",
+    "pauli_expectations",
     "qubo_energies",
     "register_algorithm",
     "require_module",

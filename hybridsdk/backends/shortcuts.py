@@ -199,8 +199,6 @@ class BlochShortcut(GateRequest, Shortcut):
 class PauliShortcut(GateRequest, Shortcut):
     """Asks for the exact expectations of Pauli strings, shaped (rows, strings).
 
-    It is sent only for circuits that are wider than the backend's `exact_qubits`.
-
     Parameters
     ----------
     template : Template

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from qiskit.circuit import Barrier, Delay
 
-from hybridsdk.algorithms.circuit.exact import exact_expectations, wide_expectations
+from hybridsdk.algorithms.circuit.exact import exact_expectations
 from hybridsdk.algorithms.circuit.sampled import measured_bits, measured_expectations
 from hybridsdk.algorithms.kernel.design import Design
 from hybridsdk.algorithms.kernel.placement import Chip
@@ -29,8 +29,10 @@ def run_circuit(job: CircuitJob, capabilities: GateCapabilities) -> Algorithm[Ci
     narrow = job.qubits <= capabilities.exact_qubits
     exact = job.shots is None and (narrow or PauliShortcut in capabilities.shortcuts)
     if exact and job.observables is not None:
-        expectations = exact_expectations if narrow else wide_expectations
-        means = yield from expectations(job.template, values, job.observables)
+        strings, weights = job.observables.strings, job.observables.weights
+        means = (
+            yield from exact_expectations(job.template, values, strings, capabilities)
+        ) @ weights
         return CircuitResult(expectations=means, standard_error=np.zeros_like(means))
 
     design = _design(job, capabilities)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hybridsdk.algorithms.kernel import paulis
-from hybridsdk.algorithms.kernel.limits import require_affordable_tiles
+from hybridsdk.algorithms.kernel.limits import require_affordable_states
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Floats
 from hybridsdk.backends.bloch import bloch_vectors
@@ -42,6 +42,7 @@ def exact_expectations(
     if job.reduced and BlochShortcut in capabilities.shortcuts:
         vectors: list[Floats] = yield Batch([BlochShortcut(job.template, job.values(job.X))])
         return vectors[0]
+    require_affordable_states(job.template, len(job.X))
     describe = bloch_vectors if job.reduced else paulis.expectations_of
     numbers = 2**job.qubits if job.reduced else 4**job.qubits
     tiles = spans(len(job.X), max(TILE_BYTES // (64 * numbers), 1))
@@ -56,11 +57,12 @@ def exact_expectations(
 def _kernel_of_states(job: KernelJob, drawn: int) -> Generator[Batch, list[Any], Floats]:
     template, size = job.template, max(TILE_BYTES // (16 << job.qubits), 1)
     X, Y = job.values(job.X), None if job.Y is None else job.values(job.Y)
+    # States that do not fit in memory together are found again for each tile that they meet.
+    require_affordable_states(template, len(X) + len(X) * job.shape[1] // (2 * size))
     if max(job.shape) <= size:
         requests = [StateRequest(template, values) for values in (X, Y) if values is not None]
         return fidelities(*(yield Batch(requests, drawn=drawn)))
 
-    require_affordable_tiles(job, size)
     left = [(span, StateRequest(template, X[span])) for span in spans(len(X), size)]
     right = left if Y is None else [(s, StateRequest(template, Y[s])) for s in spans(len(Y), size)]
     # A symmetric matrix needs only the tiles beyond its diagonal.

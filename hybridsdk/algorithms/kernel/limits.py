@@ -7,11 +7,11 @@ import psutil
 from hybridsdk.backends.capabilities import GateCapabilities
 from hybridsdk.backends.shortcuts import widest_exact
 from hybridsdk.errors import HybridError, Unsuitable
-from hybridsdk.jobs.feature_maps import FeatureMap, PauliMap
-from hybridsdk.jobs.kernel import EncodingJob, KernelJob
+from hybridsdk.jobs.kernel import EncodingJob
+from hybridsdk.jobs.template import Template
 
 _MEMORY = psutil.virtual_memory().total
-_MOST_UPDATES = 1e15  # of an amplitude by a gate: over a day at ten billion a second
+_MOST_UPDATES = 2e14  # of an amplitude by a gate: over a day at two billion a second
 _WIDEST_ENTANGLED = 20  # the most qubits, all entangled with each other, that a network might take
 
 
@@ -23,21 +23,19 @@ def require_memory(rows: int, columns: int) -> None:
         )
 
 
-def require_affordable_tiles(job: KernelJob, tile: int) -> None:
-    """States that do not fit in memory together are found again for each tile that they meet."""
-    rows, columns = job.shape
-    states, gates = rows + rows * columns // (2 * tile), job.template.circuit.size()
-    if states * gates * 2**job.qubits > _MOST_UPDATES:
+def require_affordable_states(template: Template, states: int) -> None:
+    """For a backend that gives whole states, and no estimate of its time."""
+    qubits, gates = template.circuit.num_qubits, template.circuit.size()
+    if states * gates * 2**qubits > _MOST_UPDATES:
         raise Unsuitable(
-            f"it holds only {tile:,} of these {job.qubits}-qubit states at a time, so it would "
-            f"simulate {gates:,} gates over {states:,} times, which takes days. Use fewer rows or "
-            "fewer qubits"
+            f"it would simulate {gates:,} gates on {qubits} qubits {states:,} times, which takes "
+            "days. Use fewer rows or fewer qubits"
         )
 
 
 def require_qubits(job: EncodingJob[Any], capabilities: GateCapabilities, reduced: bool) -> None:
     """`reduced` says that only each qubit's own state is wanted."""
-    qubits, feature_map = job.qubits, job.feature_map
+    qubits = job.qubits
     if qubits <= capabilities.exact_qubits:
         return
     size = f"one state would take {2.0 ** min(qubits - 26, 1000):.3g} GiB of memory"
@@ -47,16 +45,10 @@ def require_qubits(job: EncodingJob[Any], capabilities: GateCapabilities, reduce
         raise Unsuitable(f"{reason} ({size})" if only_states else reason)
     # The backend would find this out itself, but such a circuit takes seconds to build.
     by_structure = _WIDEST_ENTANGLED < qubits <= widest_exact(capabilities)
-    one_layer = reduced and job.shots is None and getattr(feature_map, "reps", 0) == 1
-    if by_structure and entangles_every_pair(feature_map) and not one_layer:
+    affordable = 1 if reduced and job.shots is None else 0  # light cones take one such layer
+    if by_structure and job.feature_map.all_to_all_layers > affordable:
         raise Unsuitable(
             f"the map entangles every pair of its {qubits} qubits, which only state vectors can "
             f"simulate, and those stop at {capabilities.exact_qubits} qubits ({size}). Use fewer "
             "features, or entangle only neighbours, as entanglement='linear' does"
         )
-
-
-def entangles_every_pair(feature_map: FeatureMap) -> bool:
-    if not isinstance(feature_map, PauliMap) or feature_map.entanglement != "full":
-        return False
-    return any(len(term.replace("I", "")) > 1 for term in feature_map.paulis)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from hybridsdk.algorithms.kernel.limits import entangles_every_pair
 from hybridsdk.algorithms.protocol import Batch
 from hybridsdk.arrays import Complexes, Floats, Indices
 from hybridsdk.backends.capabilities import GateCapabilities
@@ -29,7 +28,7 @@ def serves(job: KernelJob, capabilities: GateCapabilities) -> bool:
 
 @functools.lru_cache(maxsize=32)
 def _is_shallow(feature_map: FeatureMap, features: int) -> bool:
-    if entangles_every_pair(feature_map):  # such a map is slow even to build when it is wide
+    if feature_map.all_to_all_layers:  # such a map is slow even to build when it is wide
         return False
     circuit = encoding(feature_map, features, angles=False).circuit
     crossings = np.zeros(circuit.num_qubits, dtype=int)

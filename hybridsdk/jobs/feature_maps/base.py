@@ -45,6 +45,11 @@ class FeatureMap(ABC):
         """The number of features that the map takes, or None if it takes any number."""
         return None
 
+    @property
+    def all_to_all_layers(self) -> int:
+        """How many layers are known, without building the circuit, to join every pair of qubits."""
+        return 0
+
     def qubit_count(self, features: int) -> int:
         """The width of the circuit.
 

@@ -99,6 +99,10 @@ class ReuploadingMap(FeatureMap):
         qubits = None if self.qubits is None else whole_number("qubits", self.qubits)
         vars(self).update(reps=whole_number("reps", self.reps), qubits=qubits)
 
+    @property
+    def all_to_all_layers(self) -> int:
+        return self.reps - 1 if self.entanglement == "full" else 0
+
     def angle_count(self, features: int) -> int:
         return 2 * self.reps * self.qubit_count(features)
 
@@ -153,6 +157,10 @@ class CovariantMap(FeatureMap):
         else:
             vars(self).update(entanglement=_checked_edges(self.entanglement))
         vars(self).update(shared_angle=flag("shared_angle", self.shared_angle))
+
+    @property
+    def all_to_all_layers(self) -> int:
+        return 1 if self.entanglement == "full" else 0
 
     def angle_count(self, features: int) -> int:
         return 1 if self.shared_angle else self.qubit_count(features)

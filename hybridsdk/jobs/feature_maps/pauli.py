@@ -46,6 +46,11 @@ class PauliMap(FeatureMap):
         require_entanglement(self.entanglement)
         vars(self).update(paulis=paulis, reps=whole_number("reps", self.reps))
 
+    @property
+    def all_to_all_layers(self) -> int:
+        entangles = any(len(term.replace("I", "")) > 1 for term in self.paulis)
+        return self.reps if entangles and self.entanglement == "full" else 0
+
     def build(self, x: Sequence[Parameter], angles: Sequence[Parameter]) -> QuantumCircuit:
         paulis = [term for term in self.paulis if len(term) <= len(x)]
         if not paulis:

@@ -90,8 +90,10 @@ class NativeSimulator(GateBackend):
                 return method.kernel(*request.sides)
             case BlochShortcut():
                 return method.bloch_vectors(request.values)
-            case PauliShortcut():
+            case PauliShortcut() if isinstance(method, Strings):
                 return method.expectations(request.values)
+            case PauliShortcut():
+                return method.expectations(request.values, request.strings)
             case GradientShortcut():
                 gradient = method.bloch_gradient if request.reduced else method.kernel_gradient
                 return gradient(request.values, request.weights)
@@ -110,11 +112,11 @@ class NativeSimulator(GateBackend):
 
     def _method(self, request: Any) -> tuple[Any, float]:
         """The cheapest method for a request, and its time."""
-        rows, template, repeats = len(request.values), request.template, 1.0
+        rows, template = len(request.values), request.template
         match request:
             case SampleRequest():
                 # Judged on one row, since a row's shots must not depend on the rows beside it.
-                task, template, repeats = Task(Sampler, 1, request.shots), _split(template)[0], rows
+                task, template = Task(Sampler, 1, request.shots, repeats=rows), _split(template)[0]
             case KernelShortcut():
                 task = Task(Overlaps, rows, request.pairs)
             case BlochShortcut():
@@ -122,11 +124,10 @@ class NativeSimulator(GateBackend):
             case PauliShortcut():
                 task = Task(Strings, rows, strings=tuple(map(bytes, request.strings)))
             case GradientShortcut(reduced=True):
-                task, repeats = Task(Expectations, rows, adjoint=True), _GRADIENT_KERNELS
+                task = Task(Expectations, rows, adjoint=True, repeats=_GRADIENT_KERNELS)
             case _:
-                task, repeats = Task(Overlaps, rows, rows**2 // 2, adjoint=True), _GRADIENT_KERNELS
-        method, seconds = methods_for(template).cheapest(task, self.capabilities.exact_qubits)
-        return method, repeats * seconds
+                task = Task(Overlaps, rows, rows**2 // 2, adjoint=True, repeats=_GRADIENT_KERNELS)
+        return methods_for(template).cheapest(task, self.capabilities.exact_qubits)
 
 
 @functools.lru_cache(maxsize=32)

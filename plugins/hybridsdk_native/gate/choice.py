@@ -19,6 +19,7 @@ from hybridsdk_native.gate.tensors.strings import Strings
 Contraction: TypeAlias = Overlaps | Expectations | Strings | Sampler
 
 _START_SECONDS = 1.5e-4  # what a tensor network takes before its first row
+_CONE_SECONDS = 1e-5  # what working out a Pauli string's light cone takes, for each gate
 _NARROW = 6  # up to this many qubits, no network repays working it out
 _MOST_SECONDS = 24 * 3600
 
@@ -33,6 +34,8 @@ class Task(NamedTuple):
     """How many overlaps it needs or, for a `Sampler`, how many shots a row."""
     adjoint: bool = False
     strings: tuple[bytes, ...] = ()
+    repeats: float = 1.0
+    """How many times over it is done, which does not affect the choice of method."""
 
 
 class Methods:
@@ -47,39 +50,51 @@ class Methods:
 
     def cheapest(self, task: Task, state_qubits: int) -> tuple[StateVectors | Contraction, float]:
         """State vectors or the task's contraction, with its time on one core."""
-        qubits, dense = self._circuit.qubits, np.inf
-        if qubits <= state_qubits and task.kind is not Strings:
-            dense = self.states.seconds(task.rows, task.pairs if task.kind is Overlaps else 0)
-            if dense < _START_SECONDS or qubits <= _NARROW:
-                return self.states, dense
-        contraction = _contraction(task.kind.of, self._circuit, *task.strings)
-        if contraction is None or not contraction.fits(task.adjoint):
-            problem = "its tensors would take too much memory"
-        else:
-            seconds = _START_SECONDS + contraction.seconds(task.rows, task.pairs)
-            if seconds < min(dense, _MOST_SECONDS):
-                return contraction, seconds
-            problem = f"it would take about {seconds / 3600:,.0f} hours for these rows"
-        if dense < np.inf:
-            return self.states, dense
-        raise Unsuitable(self._refusal(state_qubits, problem))
-
-    def _refusal(self, state_qubits: int, problem: str) -> str:
+        method, seconds = self._cheapest_once(task, state_qubits)
+        seconds *= task.repeats
+        if method is not None and seconds < _MOST_SECONDS:
+            return method, seconds
+        slow = f"it would take about {seconds / 3600:,.0f} hours for these rows"
         qubits = self._circuit.qubits
-        changes = np.zeros(qubits, dtype=int)
-        for operation in with_phases(self._circuit.gates, qubits):
+        if qubits <= state_qubits:
+            raise Unsuitable(
+                f"{slow}, since each state of {qubits} qubits has {2**qubits:,} amplitudes. Use "
+                "fewer rows, fewer qubits or fewer layers"
+            )
+        problem = "its tensors would take too much memory" if method is None else slow
+        raise Unsuitable(
+            f"the circuit is too wide for state vectors ({qubits} qubits, of at most "
+            f"{state_qubits}), and too entangled for matrix product states or light cones: "
+            f"{self._busiest_cut()}, and {problem}. Use fewer layers or fewer qubits, or entangle "
+            "only neighbours, as entanglement='linear' does"
+        )
+
+    def _cheapest_once(
+        self, task: Task, state_qubits: int
+    ) -> tuple[StateVectors | Contraction | None, float]:
+        circuit, states, dense = self._circuit, None, np.inf
+        if circuit.qubits <= state_qubits:
+            states = self.states
+            dense = states.seconds(task.rows, task.pairs if task.kind is Overlaps else 0)
+            dense += states.string_seconds(task.rows, len(task.strings))
+            planning = _START_SECONDS + len(task.strings) * len(circuit.gates) * _CONE_SECONDS
+            if dense < planning or circuit.qubits <= _NARROW:
+                return states, dense
+        contraction = _contraction(task.kind.of, circuit, *task.strings)
+        if contraction is None or not contraction.fits(task.adjoint):
+            return states, dense
+        seconds = _START_SECONDS + contraction.seconds(task.rows, task.pairs)
+        return (contraction, seconds) if seconds < dense else (states, dense)
+
+    def _busiest_cut(self) -> str:
+        changes = np.zeros(self._circuit.qubits, dtype=int)
+        for operation in with_phases(self._circuit.gates, self._circuit.qubits):
             if not isinstance(operation, Turn):
                 changes[min(operation.qubits)] += 1
                 changes[max(operation.qubits)] -= 1
         crossings = changes.cumsum()
         cut = int(crossings.argmax())
-        return (
-            f"the circuit is too wide for state vectors ({qubits} qubits, of at most "
-            f"{state_qubits}), and too entangled for matrix product states "
-            f"or light cones: {crossings[cut]:,} entangling gates cross between qubits {cut} and "
-            f"{cut + 1}, and {problem}. Use fewer layers or fewer qubits, or entangle only "
-            "neighbours, as entanglement='linear' does"
-        )
+        return f"{crossings[cut]:,} entangling gates cross between qubits {cut} and {cut + 1}"
 
 
 @functools.lru_cache(maxsize=32)

@@ -11,11 +11,14 @@ from qiskit.quantum_info import Pauli, Statevector
 
 from hybridsdk import (
     CircuitJob,
+    CovariantMap,
+    GradientJob,
     HybridError,
     KernelJob,
     PauliMap,
     ProjectedKernel,
     QuantumKernel,
+    ReuploadingMap,
     Scheduler,
     TomographyJob,
 )
@@ -144,6 +147,10 @@ def test_wide_shots_keep_their_correlations_their_clbits_and_their_seeds():
     [
         (KernelJob("zz", rows(2, 256)), "entangles every pair of its 256 qubits"),
         (TomographyJob("zz", rows(2, 256), reduced=True), "entangles every pair"),
+        (KernelJob(ReuploadingMap(entanglement="full"), rows(2, 200)), "entangles every pair"),
+        (KernelJob(CovariantMap("full"), rows(2, 400)), "entangles every pair"),
+        (KernelJob("zz", rows(9000, 22)), r"hours for these rows, since each state of 22"),
+        (GradientJob("zz", rows(4000, 22), np.broadcast_to(1.0, (4000, 4000))), "hours"),
         (
             KernelJob(zz_feature_map(30), rows(2, 30)),
             "450 entangling gates cross between qubits 14",
@@ -158,9 +165,34 @@ def test_what_no_method_can_afford_is_refused_with_the_reason(job, reason):
             action(job)
 
 
-def test_states_that_would_take_days_on_the_next_backend_are_refused_too():
+@pytest.mark.parametrize(
+    "job",
+    [
+        KernelJob("zz", rows(1000, 26)),
+        KernelJob("zz", rows(9000, 22)),
+        TomographyJob("zz", rows(9000, 26), reduced=True),
+        CircuitJob(zz_feature_map(26), rows(9000, 26), observables="X" * 26),
+    ],
+)
+def test_states_that_would_take_days_on_the_next_backend_are_refused_too(job):
     with pytest.raises(HybridError, match=r"aer: .*(takes days|at most \d+ qubits)"):
-        Scheduler().plan(KernelJob("zz", rows(1000, 26)))
+        Scheduler().plan(job)
+
+
+@pytest.mark.parametrize("feature_map", [ReuploadingMap(entanglement="full"), CovariantMap("full")])
+def test_one_layer_on_every_pair_still_has_light_cones(feature_map):
+    job = TomographyJob(feature_map, rows(2, 48), reduced=True)
+    assert Scheduler().plan(job).notes == ("light cones",)
+
+
+def test_observables_take_light_cones_where_states_would_fit_too():
+    circuit, X = zz_feature_map(14, entanglement="linear"), rows(200, 14, spread=0.5)
+    observables = ["I" * 11 + "XYZ", "IIZY" + "I" * 10]
+    result = Scheduler().run(CircuitJob(circuit, X, observables=observables))
+    state = Statevector(circuit.assign_parameters(X[-1]))
+    expected = [state.expectation_value(Pauli(one)).real for one in observables]
+    np.testing.assert_allclose(result.expectations[-1], expected, rtol=0, atol=1e-12)
+    assert result.usage.notes == ("light cones",)
 
 
 @pytest.mark.parametrize("parent", [lambda qubit: (qubit - 1) // 2, lambda qubit: qubit // 40 * 7])

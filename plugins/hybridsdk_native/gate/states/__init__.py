@@ -6,11 +6,13 @@ from collections.abc import Callable
 import numpy as np
 
 from hybridsdk.plugin import (
+    Bits,
     Complexes,
     Floats,
     bloch_vectors,
     fidelities,
     fidelity_gradient,
+    pauli_expectations,
     spans,
     thread_count,
     thread_map,
@@ -25,6 +27,7 @@ TILE_BYTES = 2**30
 _LEAST_WORK = 2**17  # in amplitudes visited: less does not pay for waking a thread
 _MOST_WORK = 2**26  # more would keep an interrupt waiting
 _WORK_SECONDS, _PAIR_SECONDS, _AMPLITUDE_SECONDS = 3e-10, 2e-9, 7e-11
+_STRING_SECONDS = 2e-9  # for each amplitude
 
 
 class StateVectors:
@@ -42,6 +45,10 @@ class StateVectors:
         pair = _PAIR_SECONDS + (1 << self._qubits) * _AMPLITUDE_SECONDS
         # Each tile's states are found again for every tile that they meet.
         return (rows + pairs / self.tile()) * self._work * _WORK_SECONDS + pairs * pair
+
+    def string_seconds(self, rows: int, strings: int) -> float:
+        """What Pauli strings add to the time of the states, at most."""
+        return rows * strings * (1 << self._qubits) * _STRING_SECONDS
 
     def tile(self, copies: int = 1) -> int:
         """How many rows fit in a tile, with so many vectors for each."""
@@ -88,6 +95,10 @@ class StateVectors:
     def bloch_vectors(self, values: Floats) -> Floats:
         tiles = spans(len(values), self.tile(8))
         return np.concatenate([bloch_vectors(self.states(values[rows])) for rows in tiles])
+
+    def expectations(self, values: Floats, strings: Bits) -> Floats:
+        tiles = (self.states(values[rows]) for rows in spans(len(values), self.tile(4)))
+        return np.concatenate([pauli_expectations(states, strings) for states in tiles])
 
     def bloch_gradient(self, values: Floats, weights: Floats) -> Floats:
         gradient = np.empty(values.shape)
