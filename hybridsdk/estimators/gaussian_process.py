@@ -234,6 +234,11 @@ class ProcessLearner(Learner):
     def scoring_name(self) -> str:
         return "the log likelihood of a held-out row"
 
+    def point(self, best: float) -> float:
+        """The loss of likelihood that goes with a loss of 0.01 in R²."""
+        error = np.exp(-2 * best) / (2 * np.pi * np.e)  # the mean squared error at that likelihood
+        return float(np.log1p(0.01 / error) / 2)
+
     def targets(self) -> Floats:
         return self.y[:, None]
 
