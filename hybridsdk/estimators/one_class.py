@@ -129,7 +129,8 @@ class HybridOneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
         ndarray of shape (rows,)
             The scores less `offset_`, which are negative for outliers.
         """
-        return self.score_samples(X) - self.offset_
+        decisions: Floats = self.score_samples(X) - self.offset_
+        return decisions
 
     def predict(self, X: ArrayLike) -> NDArray[np.int64]:
         """Tell outliers from normal rows.
