@@ -62,14 +62,17 @@ class CircuitJob(Job[CircuitResult]):
         If it measures nothing, all its qubits are measured. It may measure or reset a qubit
         midway, at the cost of one more qubit each time, and may use `if_test` and `for_loop`.
     values : array-like of shape (rows, parameters), optional
-        Values in the order of `circuit.parameters`. A single row may be a flat list.
+        Values in the order of `circuit.parameters`. A single row may be a flat list. A data
+        frame whose columns bear the parameters' names may have them in any order.
     shots : int, optional
         The shots for each row or, with observables, for each row and measurement setting. By
         default, expectations are exact where the backend can be; otherwise it takes its own
         default.
     observables : SparsePauliOp, Pauli, str or a list of them, optional
         Hermitian operators on the circuit's qubits. Terms that agree on every qubit that they
-        share are measured together. The circuit's final measurements are left out.
+        share are measured together. The circuit's final measurements are left out. For a
+        transpiled circuit, an operator of its width is on the device's qubits, as `apply_layout`
+        gives it; a narrower one is on the original circuit's.
     seed : int, optional
         Fixes the shots on a simulator.
     mitigation : bool, optional
@@ -131,12 +134,13 @@ class CircuitJob(Job[CircuitResult]):
         mitigation = None if mitigation is None else flag("mitigation", mitigation)
         if mitigation and observables is None:
             raise ValueError("mitigation corrects expectations, so it needs observables")
-        parts, measured = deferred(circuit)
         if observables is None:
+            parts, measured = deferred(circuit)
             readout, registers = _readout(circuit, measured)
             wanted = {qubit for qubit in readout if qubit is not None}
         else:
             observables, readout, registers = Observables.of(observables, circuit), [], ()
+            parts, _ = deferred(circuit, observables.turned)
             wanted = set(observables.support)
         busy = (step.qubits for step in parts if not isinstance(step.operation, Barrier | Delay))
         kept = sorted(wanted.union(*busy)) or [0]
@@ -150,7 +154,7 @@ class CircuitJob(Job[CircuitResult]):
             readout=tuple(None if qubit is None else index[qubit] for qubit in readout),
             registers=registers,
             layout=tuple(kept) if placed else None,
-            values=_checked_values(values, circuit.num_parameters),
+            values=_checked_values(values, [one.name for one in circuit.parameters]),
             shots=None if shots is None else whole_number("shots", shots),
             observables=None if observables is None else observables.on(kept),
             mitigation=mitigation,
@@ -198,13 +202,17 @@ def _moved(parts: list[Step], index: dict[int, int]) -> list[Step]:
     return moved
 
 
-def _checked_values(values: ArrayLike | None, parameters: int) -> Floats:
+def _checked_values(values: Any, names: list[str]) -> Floats:
+    parameters = len(names)
     if values is None:
         if parameters:
             raise ValueError(f"the circuit has {parameters} parameters, so it needs values")
         values = [[]]
-    if isinstance(values, dict):
+    if any(isinstance(row, dict) for row in (values if isinstance(values, list) else [values])):
         raise TypeError("values must be rows in the order of circuit.parameters, not a dict")
+    columns = [str(column) for column in getattr(values, "columns", ())]
+    if columns and sorted(columns) == sorted(names):
+        values = np.asarray(values)[:, [columns.index(name) for name in names]]
     if np.ndim(values) < 2:
         flat = np.ravel(values)
         values = flat[:, None] if parameters == 1 else flat[None]

@@ -91,6 +91,24 @@ class QuantumKernel(Searchable, Kernel):
         self.diagnosis = diagnosis
         self.seed = seed
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, which may be a map's own, such as `feature_map__reps`.
+
+        Parameters
+        ----------
+        **params
+            The parameters by name. A named map becomes its class once one of its options is set.
+
+        Returns
+        -------
+        QuantumKernel
+            This kernel.
+        """
+        if any(name.startswith("feature_map__") for name in params):
+            params["feature_map"] = as_feature_map(params.get("feature_map", self.feature_map))
+        super().set_params(**params)
+        return self
+
     def diag(self, X: ArrayLike) -> Floats:
         return np.ones(len(real_array("X", X, 2)))
 

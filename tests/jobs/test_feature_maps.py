@@ -136,6 +136,35 @@ def test_a_search_reaches_a_maps_options_and_leaves_the_original():
     assert feature_map == ReuploadingMap() == clone(feature_map)
 
 
+def test_a_search_reaches_the_options_of_a_map_that_is_given_by_name():
+    X, model = rows(24, 2), HybridSVC(QuantumKernel("hamiltonian"), method="classical", tune=False)
+    search = GridSearchCV(model, {"kernel__feature_map__time": [0.5]}, cv=2, error_score="raise")
+    fitted = search.fit(X, X[:, 0] > 0).best_estimator_
+    assert fitted.kernel_.resolved_map() == HamiltonianMap(time=0.5)
+    assert QuantumKernel("hamiltonian").resolved_map() == HamiltonianMap()
+
+
+def test_a_subclass_cannot_hide_an_option_from_the_caches():
+    class Scaled(ReuploadingMap):
+        def __init__(self, factor):
+            super().__init__()
+            self.factor = factor
+
+    with pytest.raises(TypeError, match="'factor' must be a field"):
+        KernelJob(Scaled(2.0), rows(2, 2))
+
+
+def test_trainable_angles_bind_in_the_circuits_order_and_may_be_listed_as_vectors():
+    x, a, b = (ParameterVector(name, size) for name, size in (("x", 1), ("a", 11), ("b", 1)))
+    circuit, X, angles = QuantumCircuit(1), rows(3, 1), rows(1, 12, seed=1)[0]
+    for angle in (*b, *a):
+        circuit.rx(angle, 0)
+        circuit.ry(x[0], 0)
+    states = [Statevector(circuit.assign_parameters([*angles, *row])).data for row in X]
+    kernel = QuantumKernel(CircuitMap(circuit, [b, a]), angles=angles)
+    np.testing.assert_allclose(kernel(X), fidelities(states), atol=1e-12)
+
+
 def test_a_job_keeps_its_map_when_the_original_changes():
     feature_map = ReuploadingMap()
     job = KernelJob(feature_map, rows(2, 2))

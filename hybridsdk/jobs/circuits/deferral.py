@@ -5,7 +5,7 @@ used after its measurement is first copied onto a new one, a reset moves on to a
 gate under an `if` is controlled by the qubit that holds the bit.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from qiskit import QuantumCircuit
 from qiskit.circuit import (
@@ -23,13 +23,18 @@ from qiskit.circuit.library import CXGate
 from hybridsdk.jobs.circuits.normal_form import Step, assembled, controlled, steps
 
 
-def deferred(circuit: QuantumCircuit) -> tuple[list[Step], dict[int, int]]:
+def deferred(
+    circuit: QuantumCircuit, turned: Iterable[int] = ()
+) -> tuple[list[Step], dict[int, int]]:
     """The steps before the measurements, and the qubit that each measured clbit then reads.
 
     Each of the circuit's qubits ends under its own number, and the added ones come after those.
+    The `turned` qubits are to be measured along X or Y instead, which would show the coherence
+    that a deferred measurement leaves. So those whose outcome an `if` has read are copied too.
     """
     deferral = _Deferral(circuit.num_qubits)
     parts = list(deferral.run(circuit, range(circuit.num_qubits), range(circuit.num_clbits)))
+    parts += deferral.use([qubit for qubit in turned if deferral.wires[qubit] in deferral.tested])
     names = {old: new for new, old in enumerate(deferral.wires)}
     spare = (wire for wire in range(deferral.width) if wire not in names)
     names |= {old: new for new, old in enumerate(list(spare), circuit.num_qubits)}
@@ -44,6 +49,8 @@ class _Deferral:
         self.width = qubits
         self.wires = list(range(qubits))
         self.readout: dict[int, int] = {}
+        self.tested: set[int] = set()
+        """The wires whose outcomes an `if` has read."""
         self._measured: set[int] = set()
         self._used: set[int] = set()
 
@@ -58,10 +65,10 @@ class _Deferral:
         numbers = dict(zip(circuit.clbits, clbits, strict=True))
         for operation, on, into in steps(circuit, qubits, clbits):
             if isinstance(operation, Gate):
-                yield from self._use(on)
+                yield from self.use(on)
                 yield from _under(given, operation, [self.wires[qubit] for qubit in on])
             elif isinstance(operation, IfElseOp):
-                yield from self._use(on)
+                yield from self.use(on)
                 for body, bits in self._branches(operation, numbers, given or {}):
                     yield from self.run(body, on, into, bits)
             elif isinstance(operation, ControlFlowOp):
@@ -76,12 +83,13 @@ class _Deferral:
             elif isinstance(operation, Reset) and self.wires[on[0]] in self._used | self._measured:
                 self.wires[on[0]] = self._new_wire()
 
-    def _use(self, qubits: Sequence[int]) -> Iterator[Step]:
+    def use(self, qubits: Sequence[int]) -> Iterator[Step]:
         """Copy any of these qubits that has been measured, before a gate changes it."""
         for wire in (self.wires[qubit] for qubit in qubits):
             self._used.add(wire)
             if wire in self._measured:
                 self._measured.remove(wire)
+                self.tested.discard(wire)
                 copy = self._new_wire()
                 self.readout |= {clbit: copy for clbit, one in self.readout.items() if one == wire}
                 yield Step(CXGate(), [wire, copy])
@@ -94,6 +102,8 @@ class _Deferral:
             raise ValueError("an if must compare a clbit or a register with a number, as (c, 1)")
         tested, value = branch.condition
         clbits = [tested] if isinstance(tested, Clbit) else tested
+        read = (self.readout.get(numbers[clbit]) for clbit in clbits)
+        self.tested.update(wire for wire in read if wire is not None)
         chosen, *otherwise = branch.blocks
         known, possible = dict(given), int(value) < 2 ** len(clbits)
         for place, clbit in enumerate(clbits if possible else ()):

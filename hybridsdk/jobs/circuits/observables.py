@@ -25,7 +25,7 @@ class Observables:
     @classmethod
     def of(cls, given: Any, circuit: QuantumCircuit) -> "Observables":
         """What a user gave for a circuit: one operator, or a list of them."""
-        several = isinstance(given, list | tuple | PauliList)
+        several = isinstance(given, list | tuple | np.ndarray | PauliList)
         operators = [_operator(one, circuit) for one in (given if several else [given])]
         if not operators:
             raise ValueError("observables is empty; leave it out to get counts")
@@ -47,6 +47,11 @@ class Observables:
     def support(self) -> list[int]:
         """The qubits on which any string is not I."""
         return list(map(int, np.flatnonzero(self.strings.any(axis=0))))
+
+    @property
+    def turned(self) -> list[int]:
+        """The qubits on which any string is X or Y."""
+        return list(map(int, np.flatnonzero(np.isin(self.strings, (1, 2)).any(axis=0))))
 
     def on(self, qubits: Sequence[int]) -> "Observables":
         """The same on these qubits, which cover the support and may go past the last."""

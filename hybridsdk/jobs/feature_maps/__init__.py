@@ -1,6 +1,7 @@
 """Feature maps: the circuits that turn a row of data into a state."""
 
 import copy
+import dataclasses
 from typing import TypeAlias
 
 from qiskit import QuantumCircuit
@@ -51,6 +52,12 @@ def as_feature_map(value: FeatureMapLike) -> FeatureMap:
             )
         return copy.copy(NAMED_MAPS[value])
     if isinstance(value, FeatureMap):
+        # Caches and the journal tell maps apart by their fields alone.
+        if hidden := vars(value).keys() - {field.name for field in dataclasses.fields(value)}:
+            raise TypeError(
+                f"{type(value).__name__}'s option {min(hidden)!r} must be a field of a frozen "
+                "dataclass; or build the circuit yourself, and use that as the feature map"
+            )
         return copy.copy(value)
     if isinstance(value, QuantumCircuit):
         return CircuitMap(value)

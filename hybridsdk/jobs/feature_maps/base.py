@@ -207,5 +207,5 @@ def coupled_pairs(entanglement: str, qubits: int) -> list[tuple[int, int]]:
 
 
 def require_entanglement(entanglement: object) -> None:
-    if entanglement not in ENTANGLEMENTS:
+    if not isinstance(entanglement, str) or entanglement not in ENTANGLEMENTS:
         raise ValueError(f"entanglement must be one of {ENTANGLEMENTS}, got {entanglement!r}")

@@ -1,13 +1,13 @@
 """A user's own circuit as a feature map."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
-from qiskit.circuit import Parameter
+from qiskit.circuit import Parameter, ParameterVector
 
 from hybridsdk.arrays import Floats
 from hybridsdk.jobs.circuits.normal_form import (
@@ -31,9 +31,10 @@ class CircuitMap(FeatureMap):
     circuit : QuantumCircuit
         A unitary circuit, which may start by initialising its qubits. Features bind in the order
         of `circuit.parameters`. A transpiled circuit loses the qubits that it leaves idle.
-    trainable : iterable of Parameter or str, default=()
-        The parameters that take trainable angles instead of features. With none, the trainable
-        angles are one RY on each qubit, in front of the circuit.
+    trainable : iterable of Parameter, ParameterVector or str, default=()
+        The parameters that take trainable angles instead of features. The angles also bind in the
+        order of `circuit.parameters`, whatever the order here. With none, the trainable angles
+        are one RY on each qubit, in front of the circuit.
     domain : (low, high), optional
         The range that an estimator scales the features into. Each end is a number, or a number a
         feature. By default it is the range in which every angle is real, such as -1 to 1 for
@@ -61,13 +62,12 @@ class CircuitMap(FeatureMap):
     def __init__(
         self,
         circuit: QuantumCircuit,
-        trainable: Iterable[Parameter | str] = (),
+        trainable: Iterable[Parameter | ParameterVector | str] = (),
         domain: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None:
         if not isinstance(circuit, QuantumCircuit):
             raise TypeError(f"circuit must be a Qiskit QuantumCircuit, got {circuit!r}")
-        single = isinstance(trainable, Parameter | str)
-        names = frozenset(map(str, [trainable] if single else trainable))
+        names = frozenset(_names(trainable))
         if unknown := names and names - {parameter.name for parameter in circuit.parameters}:
             raise ValueError(f"the circuit has no parameters {sorted(unknown)}")
         if not (features := circuit.num_parameters - len(names)):
@@ -115,6 +115,11 @@ def feature_circuit(circuit: QuantumCircuit) -> QuantumCircuit:
     """The normal form of a user's feature map, with all of its parameters and no idle qubits."""
     if type(circuit) is QuantumCircuit and circuit.layout is None and is_plain(circuit):
         return circuit
+    if "measure" in circuit.count_ops():
+        raise ValueError(
+            "a feature map must be unitary, but this has a 'measure'; "
+            "circuit.remove_final_measurements() takes out those at the end"
+        )
     normal = unitary_form(circuit, "a feature map")
     if circuit.layout is not None:
         normal = _without_idle_qubits(normal, circuit.layout.final_index_layout())
@@ -130,6 +135,14 @@ def _without_idle_qubits(circuit: QuantumCircuit, places: list[int]) -> QuantumC
     index = {qubit: place for place, qubit in enumerate(kept)}
     moved = (step._replace(qubits=[index[qubit] for qubit in step.qubits]) for step in parts)
     return assembled(moved, len(kept))
+
+
+def _names(parameters: Any) -> Iterator[str]:
+    if isinstance(parameters, str) or not np.iterable(parameters):
+        yield str(parameters)
+    else:
+        for one in parameters:
+            yield from _names(one)
 
 
 def _checked_domain(domain: Any, features: int) -> tuple[tuple[float, ...], ...]:

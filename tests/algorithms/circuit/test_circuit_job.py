@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from qiskit import ClassicalRegister, QuantumCircuit, QuantumRegister, transpile
 from qiskit.circuit import Parameter, ParameterVector
@@ -140,6 +141,26 @@ def test_an_observable_follows_a_qubit_through_its_reset():
     assert result.expectations == pytest.approx(np.array([[-1, np.cos(1), 0, 1]]))
 
 
+@pytest.mark.parametrize("shots", [None, 4000])
+def test_a_measurement_that_an_if_reads_is_not_left_out_as_final(shots):
+    circuit = QuantumCircuit(3, 2)
+    circuit.h([0, 2])
+    circuit.measure([0, 2], [0, 1])
+    with circuit.if_test((0, 1)):
+        circuit.x(1)
+    job = CircuitJob(circuit, shots=shots, observables=["IXX", "IYY", "IZZ", "XII"], seed=0)
+    assert Scheduler().run(job).expectations[0] == pytest.approx([0, 0, 1, 1], abs=0.06)
+
+
+def test_an_array_lists_observables_and_a_frame_names_parameters():
+    circuit = bell()
+    circuit.ry(Parameter("other"), 1)
+    frame = pd.DataFrame({"other": [0.3, 0.1], "angle": [1.0, 2.0]})
+    result = Scheduler().run(CircuitJob(circuit, frame, observables=np.array(["IZ", "XX"])))
+    expected = expectations(circuit, [[1.0, 0.3], [2.0, 0.1]], [Pauli("IZ"), Pauli("XX")])
+    np.testing.assert_allclose(result.expectations, expected, atol=1e-12)
+
+
 def test_readout_is_mitigated_and_the_errors_are_honest():
     values, observables = np.full((60, 1), 0.4), [SparsePauliOp(["ZZ", "XX"], [1, 2]), "IZ"]
     scheduler = noisy_aer(flips=(0.04, 0.1))
@@ -224,6 +245,7 @@ def test_no_rows_and_constant_observables_cost_nothing(shots):
         ({"values": [[1, 2]]}, "a row of values has 2"),
         ({"values": [np.nan]}, "NaN"),
         ({"values": {"angle": 1}}, "not a dict"),
+        ({"values": [{"angle": 1}]}, "not a dict"),
         ({"shots": 0}, "at least 1"),
         ({"observables": "ZZZ"}, "an observable has 3"),
         ({"observables": []}, "is empty"),
