@@ -137,7 +137,7 @@ def _run(
             "seed", lambda: secrets.randbelow(10**6) if given_seed is None else given_seed
         )
         rows = _prepared(assessment, test_size, seed)
-        with advising(run, lambda: _designs(assessment, rows)):
+        with advising(run, model.tune, lambda: _designs(assessment, rows)):
             run.reserve(lambda: _plan(assessment, rows))
         model.fit(rows.X_train, assessment.labels(rows), groups=rows.groups_train)
         if path is not None:

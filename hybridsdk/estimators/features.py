@@ -124,7 +124,7 @@ class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unweigh
         """
         inputs = "fit_transform", self.get_params(deep=False), X, y, groups
         with self._scheduler().resumable(lambda: inputs, self._search(fitting=True)) as run:
-            with advising(run, lambda: self._designs(X, y, groups, X)):
+            with advising(run, self.tune, lambda: self._designs(X, y, groups, X)):
                 run.reserve(lambda: self.plan(X, y, groups=groups, predict=X))
             return self.fit(X, y, groups=groups).transform(X)
 

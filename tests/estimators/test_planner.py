@@ -124,14 +124,16 @@ def test_no_design_is_taken_without_tuning_or_without_a_price():
 
 def test_a_refusal_names_the_best_design_that_fits_in_a_form_to_paste():
     X, y = rings()
-    table = classifier(device()).frontier(X, y, X[:30])
+    given = Tuning(max_qubits=3, Cs=[3.0])
+    table = classifier(device(), tune=given).frontier(X, y, X[:30])
     budget = 0.6 * table[table["chosen"]]["cost"].item()
     backend = device(metered=True)
-    model = classifier(backend, max_cost=budget)
+    model = classifier(backend, max_cost=budget, tune=given)
     with pytest.raises(BudgetExceeded, match="The best design that fits") as refusal:
         model.fit(X, y)
     assert not backend.requests
     tuning = eval(re.search(r"tune=(Tuning\(.*?\))", str(refusal.value))[1])
+    assert (tuning.max_qubits, tuning.Cs) == (3, [3.0])
     fitting = table[table["cost"] <= budget]
     assert tuning.design == fitting["design"][fitting["score"].idxmax()]
     model.set_params(tune=tuning).fit(X, y).predict(rings(30, seed=1)[0])

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeGuard
 from sklearn.base import clone
 
 from hybridsdk.algorithms.kernel.sampled import WIDEST_PAULI
+from hybridsdk.arrays import whole_number
 from hybridsdk.encoding.angles import angle_count
 from hybridsdk.encoding.candidates import (
     NARROW,
@@ -97,8 +98,7 @@ class DesignSpace:
         if name not in designs:
             raise ValueError(
                 f"design {name!r} does not suit this kernel, these settings and these features. "
-                f"`frontier` lists some that do, such as "
-                f"{next(iter(designs))!r}"
+                f"`frontier` lists some that do, such as {next(iter(designs))!r}"
             )
         return designs[name]
 
@@ -140,31 +140,35 @@ class DesignSpace:
                 yield from (("", estimator, qubits) for estimator in self._estimators(qubits))
             return
         features = self.shape[1]
+        takes_raw = self.labelled and None in (self.tuning.reductions or [None])
         for qubits in self._widths(_NARROW_WIDTHS):
             if qubits <= _WIDEST_SHALLOW_PAULI:
                 yield "shallow", "pauli", qubits
-            if qubits == features <= NARROW and self.labelled:
+            if qubits == features <= NARROW and takes_raw:
                 yield from (("zz", estimator, qubits) for estimator in self._estimators(qubits))
         yield from (("shallow", "projected", qubits) for qubits in self._widths(_WIDE_WIDTHS))
 
     def _widths(self, usual: tuple[int, ...]) -> list[int]:
         """Counts of qubits, up to that which the whole data would take."""
-        feature_map, (rows, features) = self.given.resolved_map(), self.shape
-        whole = feature_map.qubit_count(features)
+        feature_map = self.given.resolved_map()
         if feature_map.features is not None:
-            return [whole]
+            return [feature_map.qubit_count(self.shape[1])]
         # A Pauli map needs a qubit for each letter of its shortest term.
         fewest = min(map(len, feature_map.paulis)) if isinstance(feature_map, PauliMap) else 1
         narrowest = feature_map.qubit_count(fewest)
         most = min(usual[-1], MAX_PAULI_QUBITS) if self.given.estimator == "pauli" else usual[-1]
-        widest = max(min(whole, self.tuning.max_qubits or most), narrowest)
+        limit = max(self.tuning.max_qubits or most, narrowest)
+        widest = feature_map.qubit_count(widest_features(self.given, limit, *self._tuned_shape))
         if self.tuning.max_qubits or None in (self.tuning.scales or ()):
             return [widest]
         # Only labels show which features can be spared, and angles are slow to train at each width.
         if not self.labelled or angle_count(self.given, fewest, self.tuning):
             return [widest]
         # One that is barely narrower than the whole would lose features and save little.
-        return [*(one for one in usual if narrowest <= one <= min(0.8 * widest, rows)), widest]
+        return [
+            *(one for one in usual if narrowest <= one <= min(0.8 * widest, self.shape[0])),
+            widest,
+        ]
 
     def _estimators(self, qubits: int) -> list[str]:
         if self.given.reduced:
@@ -182,8 +186,8 @@ class DesignSpace:
         """Where rows are measured one by one, landmarks save nothing, and are not the design's."""
         if estimator != "overlap":
             return [None]
-        if not isinstance(self.landmarks, str):
-            return [self.landmarks]
+        if self.landmarks != "auto":
+            return [None if self.landmarks is None else whole_number("landmarks", self.landmarks)]
         rows, each = self.shape[0], -(-self.classes // _LANDMARKS[0])
         counts: list[int | None] = [each * one for one in _LANDMARKS if 2 * each * one < rows]
         return counts if len(counts) == len(_LANDMARKS) else [*counts, None]

@@ -46,7 +46,8 @@ class PlannedFitting:
         """Do the work. A rerun takes the same design, whatever the forecast is by then."""
         rows = run.remember("designs", self._rows)
         fitting = self.fitting(self._planned(rows))
-        with frontier.advising(run, lambda: rows, lambda: self._repriced(rows, 0)):
+        tuning = self.planner and self.planner.space.tuning
+        with frontier.advising(run, tuning, lambda: rows, lambda: self._repriced(rows, 0)):
             run.reserve(fitting.plan)
         return replace(fitting.run(run), designs=rows)
 

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
+from sklearn.base import clone
+
+from hybridsdk.encoding.settings import as_tuning
 from hybridsdk.errors import BudgetExceeded
 from hybridsdk.estimators.planning.designs import FitDesign
 from hybridsdk.jobs.usage import Stage, Usage
@@ -83,17 +86,20 @@ def as_table(rows: list[Row]) -> tuple[list[str], list[list[str]]]:
 
 
 @contextmanager
-def advising(run: Run, *tables: Callable[[], list[Row]]) -> Iterator[None]:
-    """Add the best design that fits to a refusal. Later tables are tried if none in one does."""
+def advising(run: Run, tune: Any, *tables: Callable[[], list[Row]]) -> Iterator[None]:
+    """Add the best design that fits to a refusal. Later tables are tried if none in one does.
+
+    `tune` is the estimator's, whose other options the advice keeps.
+    """
     try:
         yield
     except BudgetExceeded as refusal:
-        if advice := _advice(run, tables):
+        if advice := _advice(run, tune, tables):
             raise BudgetExceeded(f"{refusal}. {advice}") from None
         raise
 
 
-def _advice(run: Run, tables: tuple[Callable[[], list[Row]], ...]) -> str:
+def _advice(run: Run, tune: Any, tables: tuple[Callable[[], list[Row]], ...]) -> str:
     def fits(row: Row) -> bool:
         figures = {name: row[name] for name in FIGURES}
         return run.affords(Stage("kernel", row["backend"], metered=row["metered"], **figures))
@@ -105,10 +111,11 @@ def _advice(run: Run, tables: tuple[Callable[[], list[Row]], ...]) -> str:
             return ""
         if affordable := [row for row in rows if fits(row)]:
             best = max(affordable, key=lambda row: row["score"])
+            tuning = clone(as_tuning(tune)).set_params(design=best["design"])
             return (
                 f"The best design that fits {_price_in_words(best)}, and is forecast to score "
                 f"{best['score']:.3f} against this one's {wanted['score']:.3f}. To take it, pass "
-                f"tune=Tuning(design={best['design']!r}) or --design {best['design']}"
+                f"tune={' '.join(repr(tuning).split())} or --design {best['design']}"
             )
     if len(rows) == 1:
         return ""

@@ -1,6 +1,7 @@
+import numpy as np
 import pytest
 
-from hybridsdk import ConcentratedKernel, HybridSVC, KernelJob, ProjectedKernel, Scheduler
+from hybridsdk import ConcentratedKernel, HybridSVC, KernelJob, PauliMap, ProjectedKernel, Scheduler
 from tests.algorithms.kernel.devices import Sampler, grid_target, rows
 
 pytestmark = pytest.mark.filterwarnings("error::hybridsdk.ConcentratedKernel")
@@ -21,6 +22,14 @@ def test_hardware_is_refused_before_anything_is_spent(X, target, advice):
         Scheduler(gate=backend).run(KernelJob("zz", X, shots=200))
     assert not backend.requests
     assert Scheduler(gate=backend).plan(KernelJob("zz", X, shots=200, diagnosis=False)).executions
+
+
+@pytest.mark.parametrize("varied", [slice(0, 4), slice(20, 24)])
+def test_a_wide_map_is_judged_on_all_of_its_features(varied):
+    X = np.full((10, 24), np.pi)
+    X[:, varied] = rows(10, 4)
+    job = KernelJob(PauliMap(reps=1, entanglement="linear"), X, shots=200)
+    assert Scheduler(gate=Sampler(simulated=False)).plan(job).executions
 
 
 def test_a_simulator_warns_and_its_plan_says_so():
