@@ -86,6 +86,8 @@ class HybridSVC(ClassifierMixin, HybridSVM):  # type: ignore[misc]
         The rank of a low-rank or repaired fit, and the lowest eigenvalue that a repair removed.
     usage_ : Usage
         The backends, executions, QPU time and cost of each stage.
+    designs_ : list of dict
+        The rows of `frontier` that the planner chose among. It is empty unless shots had a price.
 
     Examples
     --------
