@@ -182,6 +182,8 @@ class QiskitAdapter(_Adapter, GateBackend):
             return translate(flat, basis)
         from qiskit_aer import AerSimulator
 
+        if qubits is not None:  # since the model may have errors for named qubits
+            flat = QuantumCircuit(max(qubits) + 1, flat.num_clbits).compose(flat, list(qubits))
         supported = AerSimulator().configuration().basis_gates
         return translate(flat, basis, model.noise_instructions, supported)
 

@@ -110,8 +110,10 @@ class CircuitJob(Job[CircuitResult]):
     readout: tuple[int | None, ...]
     """The qubit of the body that each clbit reads, if any."""
     registers: tuple[int, ...]
-    layout: tuple[int, ...] | None
-    """The device's qubits that a transpiled circuit stands on."""
+    layout: tuple[int, ...]
+    """The number that each qubit of the body had in the user's circuit."""
+    placed: bool
+    """Whether the circuit was transpiled, so that those are a device's qubits."""
     values: Floats
     shots: int | None
     observables: Observables | None
@@ -146,14 +148,14 @@ class CircuitJob(Job[CircuitResult]):
         kept = sorted(wanted.union(*busy)) or [0]
         index = {qubit: place for place, qubit in enumerate(kept)}
         body = keeping(assembled(_moved(parts, index), len(kept)), circuit.parameters)
-        placed = circuit.layout is not None and kept[-1] < circuit.num_qubits
         super().__init__(
             seed,
             body=Template(body),
             qubits=len(kept),
             readout=tuple(None if qubit is None else index[qubit] for qubit in readout),
             registers=registers,
-            layout=tuple(kept) if placed else None,
+            layout=tuple(kept),
+            placed=circuit.layout is not None and kept[-1] < circuit.num_qubits,
             values=_checked_values(values, [one.name for one in circuit.parameters]),
             shots=None if shots is None else whole_number("shots", shots),
             observables=None if observables is None else observables.on(kept),

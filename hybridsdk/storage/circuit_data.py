@@ -23,7 +23,7 @@ _GATES = STANDARD_GATES | {"amplitudes": Amplitudes}
 
 def circuit_to_data(circuit: QuantumCircuit) -> dict[str, Any]:
     """A feature map's parameters in binding order, and the gates of its normal form."""
-    circuit = feature_circuit(circuit)
+    circuit, _ = feature_circuit(circuit)
     places = {parameter: place for place, parameter in enumerate(circuit.parameters)}
     names = [
         [one.vector.name, one.index] if isinstance(one, ParameterVectorElement) else one.name

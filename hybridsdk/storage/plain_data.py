@@ -67,6 +67,8 @@ def to_plain(value: Any, blobs: dict[str, bytes]) -> Any:
             return {"$": "array", "member": name, **layout}
         case np.ndarray():
             return {"$": "labels", "text": value.dtype.kind == "U", "items": each(value.tolist())}
+        case QuantumCircuit() if value.layout is not None:
+            return to_plain(CircuitMap(value), blobs)  # which keeps what matters of the layout
         case QuantumCircuit():
             return {"$": "circuit", "circuit": to_plain(circuit_to_data(value), blobs)}
     if _CLASSES.get(name := type(value).__name__) is not type(value):

@@ -148,6 +148,19 @@ def test_a_transpiled_map_has_the_qubits_of_the_original_in_their_order():
     assert transpiled == pytest.approx(original, abs=1e-9)
 
 
+@pytest.mark.parametrize("layout", [[2, 0, 1], [5, 0, 3]])
+def test_trainable_angles_mean_the_same_after_routing(layout):
+    circuit, X, angles = zz_feature_map(3), [[0.3, 1.0, 2.0], [0.5, 1.1, 1.7]], [0.4, -0.9, 1.3]
+    line = CouplingMap.from_line(max(layout) + 1)
+    routed = transpile(circuit, coupling_map=line, initial_layout=layout, seed_transpiler=0)
+    blobs = {}
+    for feature_map in (routed, from_plain(to_plain(routed, blobs), blobs)):
+        matrix = QuantumKernel(feature_map, angles=angles)(X)
+        assert matrix == pytest.approx(QuantumKernel(circuit, angles=angles)(X), abs=1e-9)
+    with pytest.raises(ValueError, match="some of the map's 3 qubits"):
+        CircuitMap(circuit, angle_qubits=[3])
+
+
 def test_raw_feature_vector():
     machine_learning = pytest.importorskip("qiskit_machine_learning.circuit.library")
     require_on_every_route(machine_learning.raw_feature_vector(2), [[0.6, 0.8], [1, 0]], 0.36)

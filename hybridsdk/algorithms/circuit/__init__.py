@@ -45,8 +45,12 @@ def run_circuit(job: CircuitJob, capabilities: GateCapabilities) -> Algorithm[Ci
 
 def _design(job: CircuitJob, capabilities: GateCapabilities) -> Design:
     """A circuit that was transpiled for this chip stays where it was put."""
-    chip = Chip.of(capabilities.target) if job.layout and job.blocks is None else None
-    if chip is None or job.layout is None or not _fits(job.body, job.layout, chip):
+    modelled = capabilities.simulated and capabilities.noisy and capabilities.target is None
+    if modelled and job.blocks is None and job.layout != tuple(range(job.qubits)):
+        # A noise model knows qubits by the numbers that they had before the idle ones went.
+        return Design.sampling(job.replace(blocks=(job.layout,)), capabilities)
+    chip = Chip.of(capabilities.target) if job.placed and job.blocks is None else None
+    if chip is None or not _fits(job.body, job.layout, chip):
         return Design.sampling(job, capabilities)
     return Design(job, capabilities, job.shots or capabilities.default_shots, (job.layout,))
 

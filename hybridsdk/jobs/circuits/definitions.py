@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit, transpile
-from qiskit.circuit import Gate, Instruction, Operation
+from qiskit.circuit import BreakLoopOp, ContinueLoopOp, Gate, Instruction, Operation, Store
 from qiskit.circuit.library import HamiltonianGate, Initialize, RVGate, UnitaryGate
 
 from hybridsdk.jobs.circuits.expressions import applied, is_symbolic
@@ -27,6 +27,8 @@ class Amplitudes(Gate):  # type: ignore[misc]
 
 def definition_of(operation: Operation) -> QuantumCircuit:
     """A circuit of simpler operations. It depends on an operation's class, never on its name."""
+    if isinstance(operation, BreakLoopOp | ContinueLoopOp | Store):
+        raise ValueError(f"a {operation.name!r} cannot be run; use if_test or a whole for_loop")
     symbolic = any(map(is_symbolic, getattr(operation, "params", ())))
     if isinstance(operation, UnitaryGate):  # one that was given another name
         return matrix_circuit(operation.to_matrix(), operation.label)

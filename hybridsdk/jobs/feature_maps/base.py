@@ -189,10 +189,12 @@ def _encoding(feature_map: FeatureMap, features: int, angles: bool) -> Binding:
     return Binding(feature_map.build(list(x), list(theta)), [*x, *theta])
 
 
-def angle_layer(qubits: int, angles: Sequence[Parameter]) -> QuantumCircuit:
+def angle_layer(
+    qubits: int, angles: Sequence[Parameter], places: Sequence[int] | None = None
+) -> QuantumCircuit:
     """The start of a map with no place of its own for trainable angles: one RY a qubit."""
     circuit = QuantumCircuit(qubits)
-    for qubit, angle in enumerate(angles):
+    for qubit, angle in zip(places or range(qubits), angles, strict=False):
         circuit.ry(angle, qubit)
     return circuit
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from qiskit import QuantumCircuit
 from qiskit.circuit import Parameter, ParameterVector
 
-from hybridsdk.arrays import Floats
+from hybridsdk.arrays import Floats, whole_number
 from hybridsdk.jobs.circuits.normal_form import (
     assembled,
     is_plain,
@@ -39,6 +39,9 @@ class CircuitMap(FeatureMap):
         The range that an estimator scales the features into. Each end is a number, or a number a
         feature. By default it is the range in which every angle is real, such as -1 to 1 for
         `arcsin(x)`.
+    angle_qubits : sequence of int, optional
+        The qubits that take those RY gates, if nothing is `trainable`. By default they all do or,
+        in a transpiled circuit, those on which the original's qubits start.
 
     Attributes
     ----------
@@ -58,12 +61,14 @@ class CircuitMap(FeatureMap):
     template: Template
     trainable: frozenset[str]
     domain: tuple[tuple[float, ...], ...] | None
+    angle_qubits: tuple[int, ...] | None
 
     def __init__(
         self,
         circuit: QuantumCircuit,
         trainable: Iterable[Parameter | ParameterVector | str] = (),
         domain: tuple[ArrayLike, ArrayLike] | None = None,
+        angle_qubits: Sequence[int] | None = None,
     ) -> None:
         if not isinstance(circuit, QuantumCircuit):
             raise TypeError(f"circuit must be a Qiskit QuantumCircuit, got {circuit!r}")
@@ -72,10 +77,12 @@ class CircuitMap(FeatureMap):
             raise ValueError(f"the circuit has no parameters {sorted(unknown)}")
         if not (features := circuit.num_parameters - len(names)):
             raise ValueError("the circuit has no parameters to take the features")
+        body, starts = feature_circuit(circuit)
         vars(self).update(
-            template=Template(feature_circuit(circuit)),
+            template=Template(body),
             trainable=names,
             domain=None if domain is None else _checked_domain(domain, features),
+            angle_qubits=starts if angle_qubits is None else _checked_qubits(angle_qubits, body),
         )
 
     @property
@@ -92,7 +99,7 @@ class CircuitMap(FeatureMap):
         return int(self.template.circuit.num_qubits)
 
     def angle_count(self, features: int) -> int:
-        return len(self.trainable) or self.qubit_count(features)
+        return len(self.trainable or self.angle_qubits or range(self.qubit_count(features)))
 
     def bounds(self, features: int) -> Floats:
         self.qubit_count(features)
@@ -105,28 +112,38 @@ class CircuitMap(FeatureMap):
         own = (angles or [0.0] * len(self.trainable)) if self.trainable else ()
         order = sorted(body.parameters, key=lambda parameter: parameter.name in self.trainable)
         bound = renamed(body, dict(zip(order, [*x, *own], strict=True)))
-        return angle_layer(body.num_qubits, () if self.trainable else angles).compose(bound)
+        front = angle_layer(body.num_qubits, () if self.trainable else angles, self.angle_qubits)
+        return front.compose(bound)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {"circuit": self.circuit, "trainable": sorted(self.trainable), "domain": self.domain}
+        return {
+            "circuit": self.circuit,
+            "trainable": sorted(self.trainable),
+            "domain": self.domain,
+            "angle_qubits": self.angle_qubits,
+        }
 
 
-def feature_circuit(circuit: QuantumCircuit) -> QuantumCircuit:
-    """The normal form of a user's feature map, with all of its parameters and no idle qubits."""
+def feature_circuit(circuit: QuantumCircuit) -> tuple[QuantumCircuit, tuple[int, ...] | None]:
+    """The normal form with all its parameters, and where a transpiled original's qubits start."""
     if type(circuit) is QuantumCircuit and circuit.layout is None and is_plain(circuit):
-        return circuit
+        return circuit, None
     if "measure" in circuit.count_ops():
         raise ValueError(
             "a feature map must be unitary, but this has a 'measure'; "
             "circuit.remove_final_measurements() takes out those at the end"
         )
-    normal = unitary_form(circuit, "a feature map")
-    if circuit.layout is not None:
-        normal = _without_idle_qubits(normal, circuit.layout.final_index_layout())
-    return keeping(normal, circuit.parameters)
+    normal, starts = unitary_form(circuit, "a feature map"), None
+    if (layout := circuit.layout) is not None:
+        normal, index = _without_idle_qubits(normal, layout.final_index_layout())
+        firsts = layout.initial_index_layout(filter_ancillas=True)
+        starts = tuple(index[qubit] for qubit in firsts if qubit in index) or None
+    return keeping(normal, circuit.parameters), starts
 
 
-def _without_idle_qubits(circuit: QuantumCircuit, places: list[int]) -> QuantumCircuit:
+def _without_idle_qubits(
+    circuit: QuantumCircuit, places: list[int]
+) -> tuple[QuantumCircuit, dict[int, int]]:
     """The qubits of the circuit that was transpiled come first, then any that routing used."""
     parts = list(steps(circuit))
     busy = {qubit for step in parts for qubit in step.qubits}
@@ -134,7 +151,16 @@ def _without_idle_qubits(circuit: QuantumCircuit, places: list[int]) -> QuantumC
     kept = [*(one for one in places if one in busy), *sorted(busy.difference(places))] or [0]
     index = {qubit: place for place, qubit in enumerate(kept)}
     moved = (step._replace(qubits=[index[qubit] for qubit in step.qubits]) for step in parts)
-    return assembled(moved, len(kept))
+    return assembled(moved, len(kept)), index
+
+
+def _checked_qubits(qubits: Sequence[int], circuit: QuantumCircuit) -> tuple[int, ...]:
+    checked = tuple(whole_number("a qubit", qubit, 0) for qubit in qubits)
+    if not checked or max(checked) >= circuit.num_qubits:
+        raise ValueError(
+            f"angle_qubits must be some of the map's {circuit.num_qubits} qubits, got {qubits!r}"
+        )
+    return checked
 
 
 def _names(parameters: Any) -> Iterator[str]:

@@ -10,6 +10,7 @@ from qiskit.circuit import Parameter, ParameterVector
 from qiskit.primitives import StatevectorSampler
 from qiskit.quantum_info import Pauli, SparsePauliOp, Statevector, random_pauli_list
 from qiskit_aer import AerSimulator
+from qiskit_aer.noise import NoiseModel, pauli_error
 
 from hybridsdk import CircuitJob, HybridError, Scheduler
 from tests.algorithms.kernel.devices import Sampler, grid_target, noisy_aer
@@ -161,6 +162,24 @@ def test_an_array_lists_observables_and_a_frame_names_parameters():
     np.testing.assert_allclose(result.expectations, expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("adapted", [False, True])
+def test_noise_finds_its_qubits_among_idle_ones(adapted):
+    noise = NoiseModel()
+    noise.add_quantum_error(pauli_error([("X", 1.0)]), "x", [2])
+    noise.add_readout_error([[1, 0], [0.3, 0.7]], [4])
+    circuit = QuantumCircuit(6, 2)
+    circuit.x([2, 4])
+    circuit.measure([2, 4], [0, 1])
+    if adapted:
+        scheduler = Scheduler(gate=AerSimulator(noise_model=noise))
+    else:
+        scheduler = Scheduler(gate="aer", options={"aer": {"noise_model": noise}})
+    (counts,) = scheduler.run(CircuitJob(circuit, shots=4000, seed=0)).counts
+    assert distance(counts, {"10": 0.7, "00": 0.3}) < 0.03
+    job = CircuitJob(circuit, shots=4000, observables=["IIIZII", "IZIIII"], seed=0)
+    assert scheduler.run(job).expectations[0] == pytest.approx([1, -1], abs=0.1)
+
+
 def test_readout_is_mitigated_and_the_errors_are_honest():
     values, observables = np.full((60, 1), 0.4), [SparsePauliOp(["ZZ", "XX"], [1, 2]), "IZ"]
     scheduler = noisy_aer(flips=(0.04, 0.1))
@@ -265,6 +284,11 @@ def test_what_cannot_run_is_refused():
         circuit.h(0)
         circuit.measure(0, 0)
     with pytest.raises(ValueError, match="'while_loop' cannot be run"):
+        CircuitJob(circuit)
+    circuit = QuantumCircuit(1, 1)
+    with circuit.for_loop(range(2)):
+        circuit.break_loop()
+    with pytest.raises(ValueError, match="'break_loop' cannot be run"):
         CircuitJob(circuit)
     circuit = QuantumCircuit(5)
     circuit.ry(ParameterVector("x", 1)[0].arcsin(), range(5))
