@@ -49,7 +49,7 @@ class FitDesign:
     @property
     def name(self) -> str:
         """What `Tuning(design=...)` takes."""
-        landmarks = self.landmarks and f"{self.landmarks}landmarks"
+        landmarks = f"{self.landmarks}landmarks" if self.landmarks else ""
         parts = self.map, self.estimator, f"{self.qubits}q", f"{self.shots}shots", landmarks
         return "-".join(filter(None, parts))
 

@@ -122,7 +122,8 @@ class Forecaster:
         if design.estimator == "overlap":
             measured = _Overlaps(forecast.measured_matrix(exact, rng, symmetric=True), forecast)
             landmarks = choose_landmarks(self._learner.strata, design.landmarks, seed)
-            return build_basis(measured, np.arange(len(exact))[:, None] * 1.0, landmarks).gram
+            numbers = np.arange(len(exact), dtype=float)[:, None]
+            return build_basis(measured, numbers, landmarks).gram
         return DenseGram(self._comparer(trial, exact).between(forecast.blurred(exact, rng)))
 
     def _comparer(self, trial: Trial, exact: Floats) -> Kernel:
