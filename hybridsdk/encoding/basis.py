@@ -66,6 +66,11 @@ def stratified_sample(strata: Indices, count: int, seed: int) -> Indices:
     return np.sort(order[np.argsort(ranks / shares[strata[order]], kind="stable")[:count]])
 
 
+def rows_that_fit(rank: int) -> int:
+    """The most rows whose factor of this rank is held without a cut."""
+    return _FACTOR_CELLS // rank
+
+
 def plan_basis(kernel: Kernel, X: Floats, landmarks: Indices | None) -> Usage:
     """The most that `build_basis` can use."""
     if landmarks is None:

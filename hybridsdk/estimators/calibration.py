@@ -1,10 +1,12 @@
 """Probabilities from a classifier's outputs: Platt's scaling, extended to several classes."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from hybridsdk.arrays import Floats
-from hybridsdk.encoding.splits import Split
+from hybridsdk.encoding.splits import Split, restrict
 from hybridsdk.estimators.fitting import Outcome
 from hybridsdk.estimators.learner import SvmLearner, shares_restored
 from hybridsdk.estimators.tasks import Classification
@@ -20,6 +22,10 @@ def calibrate(
     """
     task = learner.task
     assert isinstance(task, Classification)
+    if outcome.sample is not None and outcome.held_out is None:
+        sample = outcome.sample
+        weights, splits = weights[sample.rows] * sample.factors, restrict(splits, sample.rows)
+        return calibrate(replace(outcome, sample=None), weights, splits, sample.learner(learner))
     # A fold that trains on one class answers with that class, whatever it is asked.
     splits = [split for split in splits if np.ptp(task.codes[split[0]])]
     if len({code for _, test in splits for code in task.codes[test].tolist()}) < 2:

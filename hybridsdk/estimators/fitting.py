@@ -8,11 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hybridsdk.arrays import Floats, Indices
-from hybridsdk.encoding.basis import Basis, build_basis, plan_basis, plan_tiles
+from hybridsdk.encoding.basis import Basis, build_basis, plan_basis, plan_tiles, rows_that_fit
 from hybridsdk.encoding.learner import Learner
 from hybridsdk.encoding.scaling import Scaling
 from hybridsdk.encoding.trial import Trial
 from hybridsdk.encoding.tuner import Choice, Tuner
+from hybridsdk.estimators.learner import SvmLearner
+from hybridsdk.estimators.screening import Sample, Screening
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.journal.runs import Run
 from hybridsdk.kernels.base import Kernel
@@ -40,6 +42,8 @@ class Outcome:
 
     It gives some rows, and their outputs from folds that trained an encoding of their own.
     """
+    sample: Sample | None = None
+    """Set if the basis's matrix is that of some rows only."""
     designs: list[dict[str, Any]] = field(default_factory=list)
     """Those that the planner chose among, if it did."""
 
@@ -63,6 +67,11 @@ class Fitting:
         X = self._planned(choice.scaling, self.X)
         usage = Usage() if self.tuner is None else self.tuner.plan()
         remark = self._diagnose(kernel, X) if self.tuner is None else ""
+        if (screening := self._screening()) is not None:
+            pilot = screening.pilot()
+            screen = self._plan_basis(kernel, X)  # bounds the pilot's basis, and then its outputs
+            training = pilot.learner(screening.learner).plan_training(len(screening.landmarks))
+            usage += (screen + screen + training).as_task("screening")
         usage += self._noted(self._plan_basis(kernel, X).as_task("kernel"), remark)
         rank = None if landmarks is None else len(landmarks)
         usage += self.learner.plan_training(rank).as_task("training")
@@ -81,15 +90,27 @@ class Fitting:
         report("Evaluating the kernel")
         X = choice.scaling(self.X)
         remark = self._diagnose(kernel, X)
-        basis, evaluation = _metered("kernel", lambda: self._build_basis(kernel, X))
+        learner, sample, usage = self.learner, None, tuning
+        build = functools.partial(self._build_basis, kernel, X)
+        if (screening := self._screening()) is not None:
+            sample, screen = _metered("screening", lambda: screening.sample(kernel, X, trial))
+            learner, usage = sample.learner(screening.learner), usage + screen
+            build = functools.partial(screening.basis, kernel, X, sample)
+        basis, evaluation = _metered("kernel", build)
         report("Training")
-        model, training = _metered("training", lambda: self.learner.train(basis.gram, trial))
-        usage = tuning + self._noted(evaluation, remark) + training
+        model, training = _metered("training", lambda: learner.train(basis.gram, trial))
+        usage += self._noted(evaluation, remark) + training
         held_out = None
         if self.tuner is not None and trial.trained and trial.folds:
             held_out = functools.partial(self.tuner.held_out, trial)
         found = trial, choice.history, choice.scaling, kernel
-        return Outcome(*found, self.learner, basis, model, usage, held_out)
+        return Outcome(*found, self.learner, basis, model, usage, held_out, sample)
+
+    def _screening(self) -> Screening | None:
+        if self.landmarks is None or len(self.X) <= rows_that_fit(len(self.landmarks)):
+            return None
+        learner = self.learner
+        return Screening(learner, self.landmarks) if isinstance(learner, SvmLearner) else None
 
     def _plan_basis(self, kernel: Kernel, X: Floats) -> Usage:
         if self.landmarks is not None and self.learner.landmarks_suffice:

@@ -103,6 +103,11 @@ class Classification:
         merits: Floats = (right + (1 - right) * wrong_gains) * self._relative_weights[rows]
         return merits - _SHORTFALL_COST * self._shortfall(rows, nearest > 0)
 
+    def influence(self, rows: Indices, outputs: Floats) -> Floats:
+        """1 for a support vector, and falling to 0 for a row that is well beyond the margin."""
+        nearest, _ = _nearest_rivals(outputs, self.codes[rows], len(self.classes))
+        return np.clip(3 - 2 * nearest, 0, 1)
+
     def targets(self) -> Floats:
         """A column for each class, which is 1 in its rows; with two classes, one column."""
         columns: Floats = np.eye(len(self.classes))[self.codes]
@@ -167,6 +172,15 @@ class Regression:
     def merits(self, rows: Indices, outputs: Floats) -> Floats:
         """Each row's part in the score."""
         return self._gains(rows, outputs) * self.weights[rows] / float(self.weights.mean())
+
+    def influence(self, rows: Indices, outputs: Floats) -> Floats:
+        """1 for a support vector, and falling to 0 for a row that is well within `epsilon`."""
+        if not self.epsilon:
+            return np.ones(len(rows))
+        influence: Floats = np.clip(
+            2 * np.abs(outputs[:, 0] - self.y[rows]) / self.epsilon - 1, 0, 1
+        )
+        return influence
 
     def targets(self) -> Floats:
         """The targets as a column."""

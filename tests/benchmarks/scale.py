@@ -32,12 +32,12 @@ def rows(quick=False):
 
     if not quick:
         ours, score, peak = apart(fit_and_predict, "anneal", 1_000_000, 8)
-        theirs, their_score, _ = apart(fit_and_predict, None, 20_000, 8)
+        theirs, their_score, _ = apart(fit_and_predict, None, 1_000_000, 8, 50_000)
         assert peak < 4 * GB
         assert score >= their_score - 0.01
         note = f"{peak / GB:.1f} GB; accuracy {score:.3f} to {their_score:.3f}"
         work = "Fit and predict 1,000,000 rows by 8, `anneal`"
-        yield Row(work, "RBF `SVC` on 20,000 rows", ours, theirs, note=note)
+        yield Row(work, "RBF `SVC` on 50,000 of the rows", ours, theirs, note=note)
 
     qubits, count = (16, 50) if quick else (20, 500)
     ours, one_state, peak = apart(wide_kernel, qubits, count)
@@ -55,14 +55,17 @@ def peak_bytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
-def fit_and_predict(method, count, features=4):
-    """Default settings, with tuning; a fifth as many rows again are held out."""
+def fit_and_predict(method, count, features=4, most=None):
+    """Default settings, with tuning; a fifth as many rows again are held out.
+
+    Only the first `most` rows are trained on. The data's distribution changes with `count`.
+    """
     shape = {"n_features": features, "n_informative": features, "n_redundant": 0}
     X, y = make_classification(count * 6 // 5, **shape, random_state=11)
     model = SVC() if method is None else HybridSVC(method=method, random_state=0)
     model.fit(X[:50], y[:50])  # loads compiled code
     start = time.perf_counter()
-    score = model.fit(X[:count], y[:count]).score(X[count:], y[count:])
+    score = model.fit(X[: most or count], y[: most or count]).score(X[count:], y[count:])
     return time.perf_counter() - start, score, peak_bytes()
 
 

@@ -28,7 +28,6 @@ from hybridsdk import (
     datasets,
     progress,
 )
-from hybridsdk.encoding import basis
 
 
 def classifier(kernel="auto", **options):
@@ -230,14 +229,6 @@ def test_twenty_classes_share_the_annealers_submissions():
     assert held_out_score(model, X, y, 400) > held_out_score(SVC(), X, y, 400) - 0.02
     assert model.converged_
     assert model.usage_.stages[-1].submissions < sum(map(len, model.rounds_))
-
-
-def test_a_long_factor_keeps_to_its_memory(monkeypatch):
-    X, y = make_blobs(5000, 8, centers=2, cluster_std=8.0, random_state=0)
-    monkeypatch.setattr(basis, "_FACTOR_CELLS", 4500 * 80)
-    model = classifier("rbf", tune=False, landmarks=300)
-    assert held_out_score(model, X, y, 4500) > held_out_score(SVC(), X, y, 4500) - 0.01
-    assert model.rank_ == 80
 
 
 @pytest.mark.parametrize("watched", ["terminal", "notebook", "file", "logged"])
