@@ -16,6 +16,7 @@ from hybridsdk.plugin import Floats, IntegerProgram, QuboJob, Solution, spans
 _MAX_ENUMERATED, _MAX_ENUMERATED_DENSE = 26, 38
 _TABULATED = 14  # the variables whose states are tabulated
 _STATES_A_PRODUCT = 64
+_LARGEST_EXPONENT = 30  # of a constraint's weights, as a power of 2
 _SOLVED, _INFEASIBLE = 0, 2  # among the statuses of `milp`
 
 
@@ -36,13 +37,14 @@ def solve_program(program: IntegerProgram) -> Solution:
     # HiGHS stops at an absolute gap of 1e-6, so the smallest cost that can matter is made 1.
     sizes = np.abs(program.cost[program.cost != 0])
     unit = max(sizes.min(), sizes.max() * 1e-9) if len(sizes) else 1.0
+    constraints = _scaled_constraints(program)
     limit = np.inf if program.time_limit is None else max(program.time_limit, 0.0)
     outcome = _interruptible(
         lambda: optimize.milp(
             program.cost / unit,
             integrality=program.integrality,
             bounds=(program.lower, program.upper),
-            constraints=optimize.LinearConstraint(program.matrix, program.least, program.most),
+            constraints=constraints,
             options={"mip_rel_gap": 0.0, "time_limit": limit},
         )
     )
@@ -53,6 +55,19 @@ def solve_program(program: IntegerProgram) -> Solution:
     bound, cost = outcome.mip_dual_bound * unit, float(program.cost @ x)
     proven = outcome.status == _SOLVED and cost - bound <= 1e-5 * unit + 1e-10 * abs(cost)
     return Solution(x, proven, cost if proven else bound)
+
+
+def _scaled_constraints(program: IntegerProgram) -> optimize.LinearConstraint:
+    """The constraints, with the largest weight of each brought within the range that HiGHS takes.
+
+    Its tolerance would forgive any violation of a tiny constraint. It refuses a huge one, and
+    `milp` gives that refusal the status of an infeasible program.
+    """
+    largest = abs(program.matrix).max(axis=1).toarray()
+    exponents = np.frexp(largest)[1]
+    factors = np.ldexp(1.0, exponents.clip(1, _LARGEST_EXPONENT) - exponents)  # which round nothing
+    matrix = sparse.diags_array(factors) @ program.matrix
+    return optimize.LinearConstraint(matrix, program.least * factors, program.most * factors)
 
 
 def _interruptible(solve: Callable[[], Any]) -> Any:

@@ -42,16 +42,17 @@ def solve_classically(job: QuboJob, capabilities: SolverCapabilities) -> Algorit
     solution: Solution
     (solution,) = yield Batch([request])
     bound = None if solution.bound is None else solution.bound + offset
-    return _judged(job, _result(job, solution.x, polish=not solution.converged), bound)
+    return _judged(job, _result(job, solution.x, solution.converged), bound)
 
 
-def _result(job: QuboJob, x: Floats, polish: bool) -> QuboResult:
-    """The better of a solver's point and the job's start, both improved if time ran out."""
+def _result(job: QuboJob, x: Floats, converged: bool) -> QuboResult:
+    """The better of a solver's point and the job's start, both improved if it is unfinished."""
     model = job.as_model()
     values = x[None, : len(model.variables)].round().clip(model.lower, model.upper).astype(np.int64)
     if job.initial is not None:
         values = np.vstack([values, model.expansion.values(job.initial[None])])
-    if polish:
+    # A solver forgives violations within its tolerance, and rounding its point can add more.
+    if not converged or model.violations(model.evaluate(values[:1])[1]).any():
         improved = LocalSearch(model).improve(values, np.random.default_rng(job.seed))
         values = np.vstack([improved, values])
     return job.result(job.result(model.expansion.bits(values)).samples[:1])

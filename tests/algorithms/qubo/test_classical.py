@@ -130,3 +130,28 @@ def test_what_a_solver_cannot_do_is_refused():
         exact({(0, 1, 2): 1}, Guesser())
     with pytest.raises(HybridError, match=r"products of 'n'.*closer bounds"):
         exact(dimod.Integer("n") * dimod.Integer("n"))
+
+
+@pytest.mark.parametrize("exponent", [-60, -35, 50, 70])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_scale_of_a_constraint_does_not_matter(exponent, seed):
+    random = np.random.default_rng(seed)
+    costs, weights = random.integers(1, 1000, (2, 10))
+    states = np.array(list(itertools.product((0, 1), repeat=10)))
+    total = random.choice(states) @ weights
+    cqm = dimod.CQM()
+    cqm.add_variables("BINARY", 10)
+    cqm.set_objective(enumerate(costs))
+    cqm.add_constraint(enumerate(weights * 2.0**exponent), "==", total * 2.0**exponent)
+    result = exact(cqm)
+    assert result.optimal
+    assert result.energy == (states @ costs)[states @ weights == total].min()
+
+
+def test_a_violation_that_the_solver_forgives_is_repaired():
+    x, y = dimod.Binaries("xy")
+    cqm = dimod.CQM()
+    cqm.set_objective(-x - y)
+    cqm.add_constraint(x + y <= 2 - 1e-7)
+    result = exact(cqm)
+    assert (result.feasible, result.energy) == (True, -1)
