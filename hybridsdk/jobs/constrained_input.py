@@ -24,7 +24,8 @@ def is_constrained(Q: Any) -> bool:
         return hasattr(Q, "vartype") or not all(
             isinstance(term, tuple) and len(term) == 2 for term in Q
         )
-    return hasattr(Q, "lower_bound")  # which dimod's quadratic and constrained models have
+    # dimod's quadratic and constrained models have the first, and its discrete ones the second.
+    return hasattr(Q, "lower_bound") or hasattr(Q, "num_cases")
 
 
 def constrained_model(Q: Any) -> ConstrainedModel:
@@ -33,8 +34,15 @@ def constrained_model(Q: Any) -> ConstrainedModel:
 
     if isinstance(Q, Mapping):
         return _from_polynomial(Q)
+    if isinstance(Q, dimod.DiscreteQuadraticModel):
+        raise TypeError(
+            "a discrete model needs a bit for each case; pass "
+            "dimod.CQM.from_discrete_quadratic_model(model)"
+        )
     if not isinstance(Q, dimod.ConstrainedQuadraticModel):
-        objective, Q = Q, dimod.CQM()  # type: ignore[no-untyped-call]
+        objective = dimod.QuadraticModel()  # since dimod takes no view of another model's objective
+        objective.update(Q)
+        Q = dimod.CQM()  # type: ignore[no-untyped-call]
         Q.set_objective(objective)
     return _from_cqm(Q)
 
@@ -77,11 +85,10 @@ def _terms(expression: Any) -> Iterator[tuple[Labels, float]]:
 def _from_polynomial(polynomial: Mapping[Any, Any]) -> ConstrainedModel:
     terms: list[tuple[Labels, float]] = []
     weights = real_array("Q", list(polynomial.values()), 1)
+    ranks = _ranks(polynomial)
     for term, weight in zip(polynomial, weights.tolist(), strict=True):
-        if not isinstance(term, tuple | frozenset):
-            raise ValueError(f"each key of Q must be a tuple of variables, got {term!r}")
-        # A set's order differs between processes, and would change a seeded result.
-        labels = tuple(dict.fromkeys(term if isinstance(term, tuple) else sorted(term, key=repr)))
+        ordered = term if isinstance(term, tuple) else sorted(term, key=ranks.__getitem__)
+        labels = tuple(dict.fromkeys(ordered))
         if len(labels) > MAX_DEGREE:
             raise ValueError(f"a term may have {MAX_DEGREE} variables, and one has {len(labels)}")
         terms.append((labels, weight))
@@ -92,6 +99,18 @@ def _from_polynomial(polynomial: Mapping[Any, Any]) -> ConstrainedModel:
     offset = sum(weight for labels, weight in terms if not labels)
     objective = [term for term in terms if term[0]]
     return _assemble(vartypes, [(0, 1)] * len(vartypes), [objective], offset, {})
+
+
+def _ranks(terms: Iterable[Any]) -> dict[Hashable, int]:
+    """Variables by the terms that hold them, since sets and drawn labels sort anew in each run."""
+    places: dict[Hashable, list[int]] = {}
+    for place, term in enumerate(terms):
+        if not isinstance(term, tuple | frozenset):
+            raise ValueError(f"each key of Q must be a tuple of variables, got {term!r}")
+        for label in term:
+            places.setdefault(label, []).append(place)
+    ordered = sorted(places, key=lambda label: (places[label], repr(label)))
+    return {label: rank for rank, label in enumerate(ordered)}
 
 
 def _over_bits(

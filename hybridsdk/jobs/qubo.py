@@ -1,5 +1,6 @@
 """The job of minimising a QUBO or a constrained model."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
@@ -39,10 +40,13 @@ class QuboJob(Job[QuboResult]):
     method : {"anneal", "qaoa", "exact"} or QAOA, default="anneal"
         "anneal" samples on an annealer, or on a listed classical solver that takes QUBOs.
         "qaoa" samples on a gate backend. "exact" asks a classical solver for a proven optimum.
+        Ctrl-C keeps no answer from "exact", since HiGHS gives none until it stops by itself, so
+        use `time_limit` to end it early.
     time_limit : float, optional
         Seconds to search for. It makes a seeded result depend on the machine's speed.
     target : float, optional
         An energy that is good enough. The search stops once a feasible read reaches it.
+        "exact" goes on to the proof.
     initial : array or dict, optional
         A solution to start from, in the form of a result's `solution`. The result is no worse.
     decompose : bool, optional
@@ -186,6 +190,8 @@ class QuboJob(Job[QuboResult]):
             problem["offset"] = float(real_array("the offset of Q", offset, 0))
         elif isinstance(Q, Mapping) and not sparse.issparse(Q):
             Q, problem["variables"] = from_weights(Q)
+        elif isinstance(Q, str | os.PathLike):
+            raise TypeError("Q must be a model, not a path; use datasets.read_qubo(path).Q")
         return {**problem, "matrix": symmetric(Q)}
 
     def _bits(self, initial: Any) -> Bits:

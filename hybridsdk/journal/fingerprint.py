@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import re
 import types
 from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ _TOLERANCE = 1e-9  # This is a fraction of an array's norm.
 _PROJECTIONS = 3
 _PROBES = 0.61, 0.93
 _CONSTANT = int, float, complex, str, tuple, np.generic, np.ndarray
+_DRAWN_LABEL = re.compile("v[0-9a-f]{32}")  # dimod names an unlabelled variable anew in each run.
 
 
 def fingerprint(value: object, substitute: Substitute = lambda value: value) -> str:
@@ -47,6 +49,8 @@ def _pieces(value: Any, inner: Callable[[Any], bytes]) -> Iterator[Any]:
     match value:
         case np.generic() if not isinstance(value, np.longdouble | np.clongdouble):
             yield from _pieces(value.item(), inner)
+        case str() if _DRAWN_LABEL.fullmatch(value):
+            yield b"unlabelled"
         case None | int() | float() | complex() | str() | bytes() | np.generic():
             yield repr(value).encode()
         case np.ndarray() if value.dtype.kind in "biufc":

@@ -199,7 +199,24 @@ def test_a_paid_search_keeps_to_its_plan_whatever_its_time_limit():
     assert usage.cost <= plan.cost + 1e-9
 
 
-def test_a_rerun_pays_for_no_round_twice_although_dimod_draws_new_labels():
+def unlabelled_qubo():
+    return (dimod.quicksum(i * bit for i, bit in enumerate(dimod.Binaries(8))) - 9) ** 2
+
+
+def unlabelled_integers():
+    return dimod.Integer(upper_bound=9) * dimod.Spin() - dimod.Binary()
+
+
+def unlabelled_polynomial():
+    labels = list(unlabelled_qubo().variables)
+    return dimod.BinaryPolynomial({tuple(labels[i : i + 4]): i - 2.5 for i in range(5)}, "SPIN")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [lambda: knapsack(10)[0], unlabelled_qubo, unlabelled_integers, unlabelled_polynomial],
+)
+def test_a_rerun_pays_for_no_round_twice_although_dimod_draws_new_labels(model):
     asked = []
 
     def answer(request):
@@ -210,7 +227,7 @@ def test_a_rerun_pays_for_no_round_twice_although_dimod_draws_new_labels():
 
     def program():
         with Scheduler(anneal=Plain(answer, Billing(metered=True))) as scheduler:
-            return run(knapsack(10)[0], scheduler)
+            return run(model(), scheduler, target=-1e9)
 
     with pytest.raises(KeyboardInterrupt):
         program()
@@ -261,6 +278,15 @@ def test_what_no_qubo_can_hold_is_refused():
     cqm.add_constraint(bit <= 0, label="wish", weight=2)
     with pytest.raises(ValueError, match="'wish' is soft"):
         QuboJob(cqm)
+    with pytest.raises(TypeError, match="from_discrete_quadratic_model"):
+        QuboJob(dimod.DQM())
+    with pytest.raises(TypeError, match="read_qubo"):
+        QuboJob("plan.lp")
+
+
+def test_the_objective_of_a_model_can_be_solved_alone():
+    cqm, _ = knapsack(5)
+    assert run(cqm.objective).energy == sum(cqm.objective.linear.values())
 
 
 @pytest.mark.parametrize(
