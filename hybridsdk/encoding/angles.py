@@ -9,13 +9,15 @@ from hybridsdk.arrays import Floats
 from hybridsdk.encoding.likelihood import START, alignment, likelihood, standard_targets
 from hybridsdk.encoding.settings import Tuning
 from hybridsdk.jobs.classical import Minimization
-from hybridsdk.jobs.feature_maps import CircuitMap, CovariantMap, ReuploadingMap
+from hybridsdk.jobs.feature_maps import CircuitMap, CovariantMap, ReuploadingMap, encoding
+from hybridsdk.kernels.base import Kernel
 from hybridsdk.kernels.quantum import QuantumKernel
 from hybridsdk.scheduler.scheduler import Scheduler
 
 _GRADIENT_EVALUATIONS = 50
 _COBYLA_EVALUATIONS_AN_ANGLE, _FEWEST_COBYLA_EVALUATIONS = 5, 10
 _PRIOR = 1.0
+_MARGIN = 1e-6  # At the very end of a domain, the slope can be infinite.
 _NUDGE = 0.1  # Zero angles are often a point of symmetry, where the gradient vanishes.
 
 Evaluation = tuple[float, Floats]
@@ -47,6 +49,16 @@ def has_own_angles(kernel: QuantumKernel) -> bool:
     return isinstance(feature_map, ReuploadingMap | CovariantMap)
 
 
+def within_domain(kernel: Kernel, angles: Floats) -> Floats:
+    """The nearest angles at which a circuit such as `arcsin(theta * x)` has a value and a slope."""
+    feature_map = kernel.resolved_map() if isinstance(kernel, QuantumKernel) else None
+    if not (isinstance(feature_map, CircuitMap) and feature_map.trainable):
+        return angles
+    features = feature_map.features
+    least, most = encoding(feature_map, features, angles=True).domain.bounds[:, features:]
+    return np.clip(angles, least + _MARGIN, most - _MARGIN)
+
+
 def evaluation_limit(tuning: Tuning, angles: int, by_gradient: bool) -> int:
     """The most evaluations that one optimisation takes."""
     if tuning.max_iter is not None:
@@ -69,15 +81,17 @@ def most_likely_angles(
 
     def evaluate(point: Floats) -> Evaluation:
         # The amplitude and the noise follow the angles. Far from 1 they mean nothing new.
-        turned, logs = kernel.having(angles=point[:-2]), point[-2:].clip(-7, 7)
+        angles, logs = within_domain(kernel, point[:-2]), point[-2:].clip(-7, 7)
+        turned = kernel.having(angles=angles)
         value, by_entries, by_logs = likelihood(turned(X), targets, logs)
-        gradient = np.append(turned.gradient(X, by_entries), by_logs * (logs == point[-2:]))
+        gradient = np.append(turned.gradient(X, by_entries), by_logs)
+        gradient = np.where(np.append(angles, logs) == point, gradient, 0)
         moved = point[:-2] - start
         value -= _PRIOR * moved @ moved / 2
         gradient[:-2] -= _PRIOR * moved
         return value / len(X), gradient / len(X)
 
-    return _maximise(evaluate, np.append(start, START), limit, solver)[:-2]
+    return within_domain(kernel, _maximise(evaluate, np.append(start, START), limit, solver)[:-2])
 
 
 def alignment_steps(
@@ -86,11 +100,12 @@ def alignment_steps(
     """Each set of angles that a climb of the alignment visits, with its alignment."""
     steps = []
 
-    def evaluate(angles: Floats) -> Evaluation:
+    def evaluate(point: Floats) -> Evaluation:
+        angles = within_domain(kernel, point)
         turned = kernel.having(angles=angles)
         value, by_entries = alignment(turned(X), targets)
         steps.append((angles, value))
-        return value, turned.gradient(X, by_entries)
+        return value, np.where(angles == point, turned.gradient(X, by_entries), 0)
 
     _maximise(evaluate, start, limit, solver)
     return steps

@@ -191,7 +191,8 @@ class Tuner:
 
         def merit(point: Floats) -> float:
             if not np.array_equal(point, origin):
-                trials.append(self._judged(replace(start, angles=tuple(point.tolist()))))
+                within = angles.within_domain(self._encoder.kernels[start.kernel], point)
+                trials.append(self._judged(replace(start, angles=tuple(within.tolist()))))
             # The solver sees the target as reached exactly when the score does.
             return np.inf if trials[-1].score >= target else trials[-1].merit
 
@@ -214,6 +215,7 @@ class Tuner:
         if self._tuning.start != "random" or not count:
             return trial
         drawn = np.random.default_rng(seed).uniform(-2 * np.pi, 2 * np.pi, count)
+        drawn = angles.within_domain(self._encoder.kernels[trial.kernel], drawn)
         return replace(trial, angles=tuple(drawn.tolist()))
 
     def _with_settings(self, trials: list[Trial]) -> list[Trial]:

@@ -23,6 +23,7 @@ from hybridsdk import (
     QuantumKernel,
     ReuploadingMap,
     Scheduler,
+    Tuning,
 )
 
 NEW_MAPS = ["amplitude", "reuploading", "covariant", "hamiltonian"]
@@ -224,6 +225,17 @@ def test_a_circuits_domain_is_found(angle, low, high):
     assert bounds[:, 0] == pytest.approx([low, high], abs=1e-6)
     assert np.isinf(bounds[:, 2]).all()
     assert np.isfinite(QuantumKernel(circuit)(bounds.clip(-10, 10))).all()
+
+
+@pytest.mark.parametrize(
+    "tune",
+    [True, Tuning(objective="alignment"), Tuning(objective="score", start="random", max_iter=8)],
+)
+def test_training_keeps_angles_within_the_domain(tune):
+    (x, theta), circuit, X = ParameterVector("p", 2), QuantumCircuit(1), rows(40, 1)
+    circuit.ry((theta * x).arcsin() + x, 0)
+    model = HybridSVC(CircuitMap(circuit, [theta]), "classical", tune=tune, random_state=0)
+    assert model.fit(X, X[:, 0] > 0).score(1.5 * X, X[:, 0] > 0) > 0.8
 
 
 def test_a_row_outside_the_domain_is_named():

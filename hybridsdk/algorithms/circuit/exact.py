@@ -22,12 +22,12 @@ def exact_expectations(
     template: Template, values: Floats, strings: Bits, capabilities: GateCapabilities
 ) -> Generator[Batch, list[Any], Floats]:
     """Shaped (rows, strings)."""
-    means = np.empty((len(values), len(strings)))
+    means: Floats = np.empty((len(values), len(strings)))
     if not means.size:
         return means
     if PauliShortcut in capabilities.shortcuts:
-        (means,) = yield Batch([PauliShortcut(template, values, strings)])
-        return means
+        answers: list[Floats] = yield Batch([PauliShortcut(template, values, strings)])
+        return answers[0]
     require_affordable_states(template, len(values))
     tiles = spans(len(values), max(_TILE_AMPLITUDES >> template.circuit.num_qubits, 1))
     requests = [StateRequest(template, values[tile]) for tile in tiles]

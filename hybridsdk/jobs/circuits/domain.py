@@ -1,5 +1,6 @@
 """Where a circuit's angles are real numbers: arcsin, say, is one only between -1 and 1."""
 
+import functools
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -40,6 +41,7 @@ class Domain:
                     f"number at {given}"
                 )
 
+    @functools.cached_property
     def bounds(self) -> Floats:
         """The least and the greatest value of each parameter, as two rows, found by search."""
         bounds = np.repeat([[-np.inf], [np.inf]], self._inputs, axis=1)

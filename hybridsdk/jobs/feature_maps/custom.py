@@ -105,7 +105,7 @@ class CircuitMap(FeatureMap):
         self.qubit_count(features)
         if self.domain is not None:
             return np.array(self.domain)
-        return encoding(self, features, bool(self.trainable)).domain.bounds()[:, :features]
+        return encoding(self, features, bool(self.trainable)).domain.bounds[:, :features].copy()
 
     def build(self, x: Sequence[Parameter], angles: Sequence[Parameter]) -> QuantumCircuit:
         body = self.template.circuit
