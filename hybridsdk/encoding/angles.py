@@ -87,7 +87,7 @@ def most_likely_angles(
         gradient = np.append(turned.gradient(X, by_entries), by_logs)
         gradient = np.where(np.append(angles, logs) == point, gradient, 0)
         moved = point[:-2] - start
-        value -= _PRIOR * moved @ moved / 2
+        value -= _PRIOR * float(moved @ moved) / 2
         gradient[:-2] -= _PRIOR * moved
         return value / len(X), gradient / len(X)
 
