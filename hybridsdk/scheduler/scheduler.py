@@ -1,13 +1,14 @@
-"""`Scheduler`: the handle by which users, copies and pickles reach one dispatcher."""
+"""`Scheduler`: free work runs as it is, and paid work as a step of a run."""
 
 import atexit
 import functools
 import os
 import uuid
 import weakref
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from typing import Any, Self
 
 from hybridsdk.arrays import whole_number
@@ -16,19 +17,27 @@ from hybridsdk.errors import HybridError
 from hybridsdk.jobs.base import AnyResult, Job, Kind
 from hybridsdk.jobs.usage import Usage
 from hybridsdk.journal import program
+from hybridsdk.journal.budget import Payer, provider_of
 from hybridsdk.journal.fingerprint import fingerprint
-from hybridsdk.journal.runs import Run, Search
+from hybridsdk.journal.ledger import holding
+from hybridsdk.journal.runs import Run, Search, Step, current_step, entered
 from hybridsdk.journal.store import Journal
 from hybridsdk.scheduler import config
 from hybridsdk.scheduler.candidates import require_known_options, require_listed
 from hybridsdk.scheduler.config import CACHE_BYTES, OFFLINE, Layer
-from hybridsdk.scheduler.dispatcher import Dispatcher, Origin
+from hybridsdk.scheduler.execution import Runner, YieldsPaidWork
 from hybridsdk.scheduler.routing import Route, Routes, offline_routes
-from hybridsdk.scheduler.workers import Item, Output, as_executor, remote_map
+from hybridsdk.scheduler.workers import Item, Output, as_executor, background, in_task, remote_map
+from hybridsdk.seeds import derive_seed
 from hybridsdk.threads import serial_blas, thread_map
+
+Origin = tuple[Journal, str]
+"""The journal and the program of a scheduler that was pickled."""
 
 _handles: "weakref.WeakValueDictionary[str, Scheduler]" = weakref.WeakValueDictionary()
 _defaults: dict[str, "Scheduler"] = {}
+# While there are none, no key of a run can hold one, so offline work need not compute its keys.
+_paying: "weakref.WeakSet[Scheduler]" = weakref.WeakSet()
 
 
 class Scheduler:
@@ -98,8 +107,7 @@ class Scheduler:
         routes = Routes(layers, whole_number("cache_bytes", cache_bytes, 0))
         # What the caller chose is checked now, and the rest is loaded when a job needs it.
         require_listed(layers, {one.name: one.metered for one in routes.chosen()})
-        executor = None if executor is None else as_executor(executor)
-        self._attach(Dispatcher(uuid.uuid4().hex, routes, executor=executor))
+        self._start(routes, executor=None if executor is None else as_executor(executor))
 
     @classmethod
     def default(cls) -> "Scheduler":
@@ -111,7 +119,7 @@ class Scheduler:
             If the settings list paid backends, the same one each time, in worker processes too.
         """
         scheduler = cls()
-        if (payer := scheduler._dispatcher.payer) is None:
+        if (payer := scheduler._payer) is None:
             return scheduler
         layers = scheduler._routes.layers
         identity = fingerprint((payer.program, layers, payer.journal))
@@ -128,7 +136,7 @@ class Scheduler:
         Scheduler
             The same one each time.
         """
-        return Scheduler.__new__(Scheduler)._attach(Dispatcher(uuid.uuid4().hex, offline_routes()))
+        return Scheduler.__new__(Scheduler)._start(offline_routes())
 
     def run(self, job: Job[AnyResult]) -> AnyResult:
         """Run a job on the first listed backend that can.
@@ -143,7 +151,7 @@ class Scheduler:
         Result
             The result of that type of job.
         """
-        return self._dispatcher.run(job)
+        return self._run(job, self._next_step(job))
 
     def submit(self, job: Job[AnyResult]) -> Future[AnyResult]:
         """Start a job in the background.
@@ -158,7 +166,11 @@ class Scheduler:
         concurrent.futures.Future
             The result to come.
         """
-        return self._dispatcher.submit(job)
+        step = self._next_step(job)  # Steps are numbered now, so that they keep the caller's order.
+        future = background(self._routes.is_paid(job)).submit(lambda: self._run(job, step))
+        if step is not None:
+            step.ledger.futures.append(future)
+        return future
 
     def run_all(self, jobs: Sequence[Job[AnyResult]]) -> list[AnyResult]:
         """Run independent jobs side by side. Remote ones queue together, and resume together.
@@ -175,9 +187,13 @@ class Scheduler:
         """
         if len(jobs) == 1:
             return [self.run(jobs[0])]
-        if any(map(self._routes.is_paid, jobs)):
-            return self._dispatcher.queue_all(jobs)
-        return self.map(self.run, jobs)
+        if not (paid := list(filter(self._routes.is_paid, jobs))):
+            return self.map(self.run, jobs)
+        with ExitStack() as stack:
+            if self._open_step() is None:
+                run = stack.enter_context(self.resumable(lambda: ("jobs", list(jobs))))
+                run.reserve(lambda: sum(map(self.plan, paid), Usage()))
+            return [future.result() for future in [self.submit(job) for job in jobs]]
 
     def map(self, function: Callable[[Item], Output], items: Sequence[Item]) -> list[Output]:
         """Call a function on each item, on the executor or else on threads.
@@ -194,7 +210,7 @@ class Scheduler:
         list
             What it returned for each, in order.
         """
-        workers = self._dispatcher.workers
+        workers = None if in_task() else self._executor
         # Work on kernels consults the gate backend, and a remote one is reached only from here.
         if workers is not None and not any(one.journalled for one in self._routes["gate"]):
             return list(remote_map(workers, function, items))
@@ -214,11 +230,11 @@ class Scheduler:
         Usage
             Its submissions, executions, QPU time and cost.
         """
-        return self._dispatcher.plan(job)
+        step = self._open_step() if self._routes.is_paid(job) else None
+        return Runner(self._routes, None, self._payer, step).plan(job)
 
-    def resumable(
-        self, key: Callable[[], object], search: Search | None = None
-    ) -> AbstractContextManager[Run]:
+    @contextmanager
+    def resumable(self, key: Callable[[], object], search: Search | None = None) -> Iterator[Run]:
         """Treat the jobs in the body of a `with` statement as one run, which resumes as a whole.
 
         Parameters
@@ -234,7 +250,22 @@ class Scheduler:
         Run
             It can `remember` values for a rerun, and `reserve` the budget.
         """
-        return self._dispatcher.resumable(key, search, _dispatcher_of)
+        involved, own = [self], self._routes.key
+
+        def by_backends(part: object) -> object:
+            if not isinstance(part, Scheduler):
+                return part
+            involved.append(part)
+            # An estimator that was on the default scheduler may be rerun with a larger budget.
+            return None if part._routes.key == own else part._routes.key
+
+        # The key may hold a scheduler that needs the journal, though this one does not.
+        name = fingerprint((own, key()), by_backends) if _paying else ""
+        if any(one._payer for one in involved):
+            with self._step(name, involved, search) as step:
+                yield step
+        else:
+            yield Run()
 
     def backends(self, kind: Kind) -> tuple[Backend, ...]:
         """List the backends of one kind that loaded.
@@ -254,7 +285,7 @@ class Scheduler:
     @property
     def shared_seed(self) -> int:
         """The seed of estimators that have none, so that a search shares their measurements."""
-        return self._dispatcher.shared_seed
+        return self._shared_seed
 
     @functools.cached_property
     def simulator(self) -> "Scheduler":
@@ -263,7 +294,7 @@ class Scheduler:
             return Scheduler.offline()
         solvers = [one for one in self.backends("classical") if not one.billing.metered]
         layers = config.offline_layers(classical=[*solvers, *OFFLINE["classical"]])
-        return _reattach(uuid.uuid4().hex, layers, CACHE_BYTES, None)
+        return Scheduler.__new__(Scheduler)._start(Routes(layers, CACHE_BYTES))
 
     def close(self) -> None:
         """Release the backends' connections. The scheduler can still be used."""
@@ -280,14 +311,13 @@ class Scheduler:
 
     def __reduce__(self) -> tuple[Any, ...]:
         routes, origin = self._routes, None
-        if (payer := self._dispatcher.payer) is not None:
+        if (payer := self._payer) is not None:
             origin = payer.journal, payer.program
             # Workers on other machines see from the journal that their program is still running.
             with suppress(HybridError), payer.journal.transaction() as db:
                 program.join(payer.journal, db, payer.program)
         layers = config.only_options_of(routes.layers, [one.name for one in routes.chosen()])
-        shared = self._dispatcher.identity, layers, routes.cache_bytes, origin
-        return _reattach, (*shared, self.shared_seed)
+        return _reattach, (self._identity, layers, routes.cache_bytes, origin, self._shared_seed)
 
     def __repr__(self) -> str:
         given = self._routes.layers[0].settings
@@ -296,14 +326,94 @@ class Scheduler:
         )
         return f"Scheduler({', '.join(shown)})"
 
-    def _attach(self, dispatcher: Dispatcher) -> Self:
-        self._dispatcher, self._routes = dispatcher, dispatcher.routes
-        _handles[dispatcher.identity] = self
+    def _start(
+        self,
+        routes: Routes,
+        identity: str | None = None,
+        origin: Origin | None = None,
+        executor: Executor | None = None,
+    ) -> Self:
+        self._routes, self._origin, self._executor = routes, origin, executor
+        self._identity = identity or uuid.uuid4().hex
+        self._shared_seed = derive_seed(0, self._identity)
+        if origin is not None or self._payer is not None:  # A pickle loads no backend until used.
+            _paying.add(self)
+        _handles[self._identity] = self
         return self
 
+    @functools.cached_property
+    def _payer(self) -> Payer | None:
+        """None unless a metered or remote backend is listed."""
+        if not any(route.journalled for route in self._routes.chosen()):
+            return None
+        layers = self._routes.layers
+        journal, origin = self._origin or (Journal(config.journal_path(layers)), program.identity())
+        program.expect(journal)
+        return Payer(
+            journal=journal,
+            scheduler=self._identity,
+            account=self._identity,
+            program=program.identity_after(origin, journal),
+            limit=functools.partial(config.limit, layers),
+            timeout=config.wait_limit(layers),
+            fresh=bool(config.strongest(layers, "fresh")),
+        )
 
-def _dispatcher_of(part: object) -> object:
-    return part._dispatcher if isinstance(part, Scheduler) else part
+    def _open_step(self) -> Step | None:
+        return None if self._payer is None else current_step(self._payer.journal)
+
+    def _next_step(self, job: Job[Any]) -> Step | None:
+        if (outer := self._open_step()) is None or not self._routes.is_paid(job):
+            return None
+        return outer.child(job.task, _payers([self]))
+
+    def _run(self, job: Job[AnyResult], step: Step | None) -> AnyResult:
+        workers = None if in_task() else self._executor
+        runner = Runner(self._routes, workers, self._payer, step, record=self._routes.record)
+        if step is None and not self._routes.is_paid(job):
+            with suppress(YieldsPaidWork):
+                return runner.run(job)
+        if in_task():
+            raise HybridError("only the coordinating machine submits paid or remote work")
+        if step is None:
+            key = fingerprint((self._routes.key, job))
+            with self._step(key, [self], repeatable=job.seed is None) as run:
+                return self._run(job, run.child(job.task))
+        with step.watched():
+            return runner.run(job)
+
+    @contextmanager
+    def _step(
+        self,
+        key: str,
+        involved: Sequence["Scheduler"],
+        search: Search | None = None,
+        repeatable: bool = False,
+    ) -> Iterator[Step]:
+        """A step within the open one, or else the first of a run."""
+        payer = next(one._payer for one in involved if one._payer)
+        with ExitStack() as stack:
+            if (outer := current_step(payer.journal)) is not None:
+                step = outer.child(key, _payers(involved))
+            else:
+                ledger = stack.enter_context(holding(payer, key, self._shared_seed, repeatable))
+                step = Step(ledger, payers=_payers(involved))
+                # The rest of a resumed search then asks for the rows that its first try measured.
+                self._shared_seed = ledger.shared_seed
+            if search is not None:
+                step = replace(step, search=search._replace(name=f"{payer.owner}/{search.name}"))
+            with entered(step), step.watched():
+                yield step
+
+
+def _payers(schedulers: Sequence[Scheduler]) -> dict[str, Payer]:
+    """Who pays each provider: the first of these that lists it."""
+    return {
+        provider_of(route.name): one._payer
+        for one in reversed(schedulers)
+        if one._payer is not None
+        for route in one._routes.chosen()
+    }
 
 
 def _reattach(
@@ -315,10 +425,10 @@ def _reattach(
 ) -> Scheduler:
     """The scheduler with this identity, which is made if this process does not have it."""
     if (scheduler := _handles.get(identity)) is None:
-        dispatcher = Dispatcher(identity, Routes(layers, cache_bytes), origin)
-        scheduler = Scheduler.__new__(Scheduler)._attach(dispatcher)
+        routes = Routes(layers, cache_bytes)
+        scheduler = Scheduler.__new__(Scheduler)._start(routes, identity, origin)
     if shared_seed is not None:
-        scheduler._dispatcher.shared_seed = shared_seed
+        scheduler._shared_seed = shared_seed
     return scheduler
 
 

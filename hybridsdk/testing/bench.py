@@ -41,8 +41,8 @@ class Bench(Scheduler):
         super().__init__(**listed, **settings, hardware=False, cache_bytes=0)
         self.backend: Any = backend
         self._settings = settings
-        if (payer := self._dispatcher.payer) is not None:
-            self._dispatcher.payer = _for_every_test(payer)
+        if self._payer is not None:
+            self._payer = _for_every_test(self._payer)
 
     def altered(self, **overrides: Any) -> "Bench":
         return Bench(self.backend, self._settings, **overrides)

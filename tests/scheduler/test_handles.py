@@ -94,7 +94,7 @@ def test_a_fork_while_another_thread_compiles_does_not_hang():
 
 def test_offline_work_and_rehearsals_leave_no_journal_and_compute_no_key(monkeypatch):
     # A key is searched for remote schedulers while any exists, such as another test's.
-    monkeypatch.setattr("hybridsdk.scheduler.dispatcher._paying", set())
+    monkeypatch.setattr("hybridsdk.scheduler.scheduler._paying", set())
     rehearsal = Sampler(
         billing=Billing(metered=False, seconds_per_submission=500, price_per_second=1)
     )
