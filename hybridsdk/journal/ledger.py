@@ -34,7 +34,8 @@ class Ledger:
         self.shared_seed = db.shared_seed(payer.owner)
         self.was_finished = row["finished"] is not None
         self.entries = db.entries(run)
-        self._unclaimed = [entry for entry in self.entries if entry.usable]
+        self.unclaimed = [entry for entry in self.entries if entry.usable]
+        """Earlier submissions that no request has claimed. The list is replaced, never edited."""
         self.taken: set[Entry] = set()
         """The entries that this try has sent or replayed."""
         self._memories, self._lock = db.memories(run), threading.Lock()
@@ -60,30 +61,25 @@ class Ledger:
         """The run's submissions to a listed backend that are answered, or may yet be."""
         return [entry for entry in self.entries if entry.usable and entry.route == route]
 
-    def unclaimed(self) -> list[Entry]:
-        """Earlier submissions that no request has yet been matched with."""
-        with self._lock:
-            return list(self._unclaimed)
-
     def match(self, route: str, step: str, request: RoundedFingerprint) -> Entry | None:
         """The earlier submission of this request, from its own step if there is a choice."""
-        equal = (e for e in self._unclaimed if e.route == route and e.request.matches(request))
+        equal = (e for e in self.unclaimed if e.route == route and e.request.matches(request))
         return min(equal, key=lambda entry: entry.step != step, default=None)
 
     def claim(self, route: str, step: str, request: RoundedFingerprint) -> Entry | None:
         with self._lock:
             if (entry := self.match(route, step, request)) is not None:
-                self._unclaimed = [other for other in self._unclaimed if other is not entry]
+                self.unclaimed = [other for other in self.unclaimed if other is not entry]
             return entry
 
     def give_back(self, entries: list[Entry]) -> None:
         """Offer the submissions of a job that failed to whichever job asks for them next."""
         with self._lock:
-            self._unclaimed = self._unclaimed + [entry for entry in entries if entry.usable]
+            self.unclaimed = self.unclaimed + [entry for entry in entries if entry.usable]
 
     def drop(self, entries: list[Entry]) -> None:
         with self._lock:
-            self._unclaimed = [entry for entry in self._unclaimed if entry not in entries]
+            self.unclaimed = [entry for entry in self.unclaimed if entry not in entries]
 
     def sleep(self, seconds: float) -> None:
         _sleep(seconds, self.stopping)
@@ -99,7 +95,7 @@ def holding(payer: Payer, key: str, shared_seed: int, repeatable: bool) -> Itera
     ledger, lock = _take(payer, key, shared_seed, repeatable)
     finished = False
     try:
-        announce_replay([entry for entry in ledger.entries if entry.usable])
+        announce_replay(ledger.unclaimed)
         yield ledger
         wait(ledger.futures)
         if pending := [entry for entry in ledger.entries if entry.pending]:

@@ -6,11 +6,13 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
+import tenacity
+
 from hybridsdk.backends.checks import blaming, checked, checked_amount, checked_status
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.backends.queue import Memo, Queue, Status
 from hybridsdk.backends.requests import Request
-from hybridsdk.errors import HybridError, TransientError, Unavailable
+from hybridsdk.errors import HybridError, RateLimited, TransientError, Unavailable
 from hybridsdk.journal import waiting
 from hybridsdk.journal.entries import Entry, listed
 
@@ -74,10 +76,7 @@ class Remote:
     def call(self, method: Callable[..., Value], *arguments: Any) -> Value:
         """A call that is safe to repeat."""
         try:
-            with blaming(self._backend):
-                return waiting.retrying(
-                    lambda: self._paced(method, *arguments), self._timeout, self._sleep
-                )
+            return self._retrying(lambda: self._paced(method, *arguments), TransientError)
         except TransientError as error:
             raise TransientError(f"{self._backend.name} keeps failing: {error}") from error
 
@@ -110,8 +109,7 @@ class Remote:
                 self._update(entry, state="queued", job_id=job_id)
 
         try:
-            with blaming(self._backend):
-                waiting.retrying(attempt, self._timeout, self._sleep, _NotCreated)
+            self._retrying(attempt, _NotCreated)
         except _NotCreated as error:
             raise Unavailable(f"is accepting no jobs: {error}") from error
 
@@ -230,8 +228,31 @@ class Remote:
                 return {"qpu_seconds": seconds, "cost": cost, "estimated": False}
         return {}
 
+    def _retrying(self, call: Callable[[], Value], passing: type[Exception]) -> Value:
+        """`call()`, tried again after each `passing` error, for a minute or the timeout if less."""
+        with blaming(self._backend):
+            return tenacity.Retrying(
+                retry=tenacity.retry_if_exception_type(passing),
+                wait=tenacity.wait_exponential(multiplier=2 * waiting.FIRST_PAUSE, max=15),
+                stop=tenacity.stop_before_delay(min(self._timeout, waiting.RETRY_SECONDS)),
+                sleep=self._sleep,
+                reraise=True,
+            )(call)
+
     def _paced(self, method: Callable[..., Value], *arguments: Any) -> Value:
-        return waiting.paced(lambda: method(*arguments), self._timeout, self._sleep)
+        """A call, once the provider's rate limit lets it through, if that is within the timeout."""
+        left = self._timeout
+        while True:
+            try:
+                return method(*arguments)
+            except RateLimited as limit:
+                pause = max(limit.retry_after, waiting.FIRST_PAUSE)
+                if (left := left - pause) < 0:
+                    message = f"is rate limited for longer than `timeout`: {limit}"
+                    raise Unavailable(message) from limit
+                if pause >= waiting.QUIET_SECONDS:
+                    waiting.tell(f"waiting {pause:.0f} seconds: {limit}")
+                waiting.wait_out(pause, self._sleep)
 
     def _update(self, entry: Entry, answer: Any = None, **changes: Any) -> None:
         before = dict(vars(entry))

@@ -107,7 +107,7 @@ class Step(Run):
         if self.ledger.was_finished:  # A replay sends nothing, though its plan allows for more.
             return
         planned = [stage for stage in plan().stages if stage.metered]
-        earlier = (entry for entry in self.ledger.unclaimed() if entry.step.startswith(self.path))
+        earlier = (entry for entry in self.ledger.unclaimed if entry.step.startswith(self.path))
         paid = [entry.used for entry in {*earlier, *matched}]
         with self.ledger.journal.transaction() as db:
             for provider, payer in self.payers.items():

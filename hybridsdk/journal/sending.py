@@ -9,6 +9,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, cast
 
+import numpy as np
+
+from hybridsdk.arrays import Bits, Indices
 from hybridsdk.backends.interfaces import Backend
 from hybridsdk.backends.queue import Status
 from hybridsdk.backends.requests import QuboRequest, Request, SampleRequest
@@ -16,9 +19,8 @@ from hybridsdk.backends.submissions import Deliver, Submission, answer_of
 from hybridsdk.errors import HybridError, Unavailable, Unsuitable
 from hybridsdk.jobs.usage import Stage
 from hybridsdk.journal.budget import Payer
-from hybridsdk.journal.entries import Entry, listed
-from hybridsdk.journal.fingerprint import RoundedFingerprint, request_fingerprint
-from hybridsdk.journal.loans import Loans
+from hybridsdk.journal.entries import Entry, announce_replay, listed
+from hybridsdk.journal.fingerprint import RoundedFingerprint, fingerprint, request_fingerprint
 from hybridsdk.journal.remote import Remote
 from hybridsdk.journal.runs import Step
 
@@ -37,8 +39,9 @@ class JournalledSender:
         self._entries: list[Entry] = []
         self._inherited: set[Entry] = set()
         self._borrowed: list[Entry] = []
-        reader = Remote(backend, payer.timeout, sleep=step.ledger.sleep)
-        self._loans = Loans(payer, reader, (route, backend.name, seed))
+        # Only a lender's own run has its whole request, so a borrower saves nothing of its entry.
+        self._reader = Remote(backend, payer.timeout, sleep=step.ledger.sleep)
+        self._scope = route, backend.name, seed
 
     def read_late_charges(self) -> None:
         """Before the budget is checked, learn what earlier jobs really cost."""
@@ -60,23 +63,38 @@ class JournalledSender:
             *(self._noted(entry, Stage(entry.task, entry.backend)) for entry in self._borrowed),
         ]
 
-    def sent_before(self) -> list[Entry]:
-        """What an earlier try of the run sent to this backend, and no request has yet claimed."""
-        return [entry for entry in self._ledger.unclaimed() if entry.route == self._route]
+    def earlier(
+        self, request: SampleRequest, missing: Indices, since: float
+    ) -> Iterator[tuple[Indices, Entry, bool]]:
+        """Earlier submissions of a request's rows: the rows, the entry and whether it is borrowed.
+
+        The run's own come first, whole, so that they are replayed. Those that other jobs have sent
+        `since` some time then lend any rows that are still `missing`.
+        """
+        if not len(request.seeds):
+            return
+        order = np.argsort(request.seeds)
+        ordered, free = request.seeds[order], np.ones(len(order), dtype=bool)
+        for entry in (one for one in self._unclaimed() if len(one.seeds)):
+            rows = order[ordered.searchsorted(entry.seeds).clip(max=len(order) - 1)]
+            present = free[rows].all() and np.array_equal(request.seeds[rows], entry.seeds)
+            if present and entry.request.matches(request_fingerprint(rows_of(request, rows))):
+                free[rows] = False
+                yield rows, entry, False
+        missing = missing[free[missing]]
+        if len(missing) and since <= time.time():
+            for lender in self._lenders(rows_of(request, missing), since):
+                if (lent := np.isin(request.seeds[missing], lender.seeds)).any():
+                    yield missing[lent], lender, True
+                    missing = missing[~lent]
 
     def run_age(self, entry: Entry | None) -> float:
         """The seconds from the run's first submission to this one, or to now."""
         moment, entries = time.time() if entry is None else entry.submitted, self._ledger.entries
         return max(moment - entries[0].submitted, 0) if entries else 0
 
-    def lenders(self, request: SampleRequest, since: float) -> list[Entry]:
-        if not len(request.seeds) or since > time.time():
-            return []
-        own = {entry.tag for entry in self._entries}
-        return [entry for entry in self._loans.lenders(request, since) if entry.tag not in own]
-
     def match(self, request: Request) -> Entry | None:
-        if not self.sent_before():
+        if not self._unclaimed():
             return None
         return self._ledger.match(self._route, self._step.path, request_fingerprint(request))
 
@@ -108,16 +126,15 @@ class JournalledSender:
                 for entry, answer in self._remote.wait(requests):
                     deliver(waiting.pop(entry), answer, entry.receipt)
         for submission in borrowing:
-            lender, request = submission.lender, cast("SampleRequest", submission.compiled)
-            deliver(submission, self._loans.collect(lender, request), lender.receipt)
-            self._borrowed.append(lender)
+            bits = self._borrow(submission.lender, cast("SampleRequest", submission.compiled))
+            deliver(submission, bits, submission.lender.receipt)
 
     def finish(self, succeeded: bool) -> None:
         if not succeeded:
             self._ledger.give_back(self._entries)
             return
         self._remote.read_charges(self._entries)
-        if stale := [entry for entry in self.sent_before() if entry.step == self._step.path]:
+        if stale := [entry for entry in self._unclaimed() if entry.step == self._step.path]:
             self._ledger.drop(stale)
             facts = [listed(stale)]
             with contextlib.suppress(HybridError):  # The result is good all the same.
@@ -174,7 +191,7 @@ class JournalledSender:
             estimated=queued,
         )
         if isinstance(rows := submission.request, SampleRequest):
-            entry.seeds, entry.circuit = rows.seeds, self._loans.circuit(rows)
+            entry.seeds, entry.circuit = rows.seeds, self._circuit(rows)
         with self._journal.transaction() as db:
             if estimate.metered:
                 self._payer.charge(db, entry, held)
@@ -182,6 +199,42 @@ class JournalledSender:
         self._ledger.entries.append(entry)
         self._take(entry)
         return entry
+
+    def _unclaimed(self) -> list[Entry]:
+        return [entry for entry in self._ledger.unclaimed if entry.route == self._route]
+
+    def _circuit(self, request: SampleRequest) -> str:
+        """Among the submissions with one such key, a row's seed identifies what is measured."""
+        return fingerprint((self._scope, request.template, request.blocks, request.shots))
+
+    def _lenders(self, request: SampleRequest, since: float) -> list[Entry]:
+        """Other jobs' submissions in open runs that hold some of these rows and have not failed."""
+        payer, own = self._payer, {entry.tag for entry in self._entries}
+        with self._journal.transaction() as db:
+            entries = [
+                entry
+                for entry, owner in db.lenders(self._circuit(request), payer.owner, payer.program)
+                if entry.tag not in own and entry.submitted > since
+                if owner == payer.owner or not (payer.fresh or self._journal.is_held(entry.run))
+                if np.isin(entry.seeds, request.seeds).any()
+            ]
+        return [entry for entry in entries if entry.state == "done" or self._reader.is_alive(entry)]
+
+    def _borrow(self, lender: Entry, request: SampleRequest) -> Bits:
+        """Wait for a lender's answer, and take this request's rows from it."""
+        announce_replay([lender])
+        order = np.argsort(lender.seeds)
+        rows = order[lender.seeds[order].searchsorted(request.seeds)]
+        with self._journal.transaction() as db:
+            db.lend(lender.run, self._payer.program)
+            bits = db.answer(lender) if lender.state == "done" else None
+        if bits is None:
+            values = np.zeros((len(lender.seeds), request.values.shape[1]))
+            values[rows] = request.values
+            whole = replace(request, values=values, seeds=lender.seeds)
+            ((_, bits),) = self._reader.wait({lender: whole})
+        self._borrowed.append(lender)
+        return cast("Bits", bits)[rows]
 
     def _take(self, entry: Entry) -> None:
         self._entries.append(entry)
@@ -207,3 +260,7 @@ class JournalledSender:
     def _noted(entry: Entry, used: Stage) -> Stage:
         label = f"{entry.label}, finished {entry.receipt.finished:%Y-%m-%d %H:%M %Z}"
         return replace(used, replayed=(label,))
+
+
+def rows_of(request: SampleRequest, rows: Indices) -> SampleRequest:
+    return replace(request, values=request.values[rows], seeds=request.seeds[rows])

@@ -1,25 +1,21 @@
-"""Patience with remote services: back-off, retries, and word of what is being waited for."""
+"""Waiting for remote services: how long to pause, and word of what is being waited for."""
 
 import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from datetime import timedelta
-from typing import TypeAlias, TypeVar
-
-import tenacity
+from typing import TypeAlias
 
 from hybridsdk.backends.queue import Status
 from hybridsdk.display import printable
-from hybridsdk.errors import RateLimited, TransientError, Unavailable
 
-Value = TypeVar("Value")
 Sleep: TypeAlias = Callable[[float], None]
 
 DEFAULT_TIMEOUT = 24 * 3600.0
 FIRST_PAUSE = 0.1
 RETRY_SECONDS = 60.0
-_QUIET_SECONDS = 2.0
+QUIET_SECONDS = 2.0
 
 
 def pauses(longest: float = 30.0) -> Iterator[float]:
@@ -28,36 +24,6 @@ def pauses(longest: float = 30.0) -> Iterator[float]:
     while True:
         yield pause
         pause = min(pause * 1.5, longest)
-
-
-def retrying(
-    call: Callable[[], Value],
-    timeout: float,
-    sleep: Sleep,
-    passing: type[Exception] = TransientError,
-) -> Value:
-    """`call()`, tried again after each `passing` error, for a minute or `timeout` if less."""
-    return tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(passing),
-        wait=tenacity.wait_exponential(multiplier=2 * FIRST_PAUSE, max=15),
-        stop=tenacity.stop_before_delay(min(timeout, RETRY_SECONDS)),
-        sleep=sleep,
-        reraise=True,
-    )(call)
-
-
-def paced(call: Callable[[], Value], timeout: float, sleep: Sleep) -> Value:
-    """`call()`, once the provider's rate limit lets it through, if that is within `timeout`."""
-    while True:
-        try:
-            return call()
-        except RateLimited as limit:
-            pause = max(limit.retry_after, FIRST_PAUSE)
-            if (timeout := timeout - pause) < 0:
-                raise Unavailable(f"is rate limited for longer than `timeout`: {limit}") from limit
-            if pause >= _QUIET_SECONDS:
-                tell(f"waiting {pause:.0f} seconds: {limit}")
-            wait_out(pause, sleep)
 
 
 def wait_out(seconds: float, sleep: Sleep) -> None:
@@ -84,6 +50,6 @@ class Progress:
         line += f"{self.done} done"
         if detail := next((status.detail for status in statuses if status.detail), ""):
             line += f" ({detail})"
-        if line != self._shown and waited >= _QUIET_SECONDS:
+        if line != self._shown and waited >= QUIET_SECONDS:
             self._shown = line
             tell(f"{self._backend} after {timedelta(seconds=round(waited))}: {line}")

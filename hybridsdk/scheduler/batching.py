@@ -4,7 +4,7 @@ import functools
 import math
 import time
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,7 @@ from hybridsdk.backends.requests import (
 from hybridsdk.backends.submissions import Submission, price
 from hybridsdk.jobs.usage import Stage
 from hybridsdk.journal.entries import Entry
-from hybridsdk.journal.fingerprint import request_fingerprint
-from hybridsdk.journal.sending import JournalledSender
+from hybridsdk.journal.sending import JournalledSender, rows_of
 from hybridsdk.scheduler.routing import Device
 from hybridsdk.scheduler.samples import Cache, Samples
 from hybridsdk.seeds import derive_seed, mix
@@ -34,30 +33,22 @@ _DRIFT_SECONDS = 6 * 3600  # A calibration corrects only rows that were sent thi
 _LEAST_ROWS = 64  # Fewer are not worth a submission that is made only to share the work.
 
 
+@dataclass
 class Splitter:
-    """Splits the requests of one batch, into at least `pieces` submissions if there are many rows.
+    """Splits one batch's requests, into at least `pieces` submissions if there are many rows."""
 
-    Rows that the `sender` has sent before in one submission stay together, so that it is replayed.
-    """
-
-    def __init__(
-        self,
-        task: str,
-        device: Device,
-        limits: Any,
-        cache: Cache | None,
-        sender: JournalledSender | None,
-        pieces: int,
-    ) -> None:
-        self._task, self._device, self._limits, self._cache = task, device, limits, cache
-        self._sender, self._pieces = sender, pieces
-        self._sent_before = [e for e in sender.sent_before() if len(e.seeds)] if sender else []
-        self._answers: list[Callable[[], Any]] = []
-        self._calibrations: dict[tuple[SampleRequest, int], Samples] = {}
-        self._offered: dict[Samples, bool] = {}
-        """The calibrations whose submissions have been made, and whether they were needed."""
-        self.uncached: list[tuple[Hashable, Seeds]] = []
-        """Each circuit that has rows to measure, with their seeds."""
+    task: str
+    device: Device
+    limits: Any
+    cache: Cache | None
+    sender: JournalledSender | None
+    pieces: int
+    uncached: list[tuple[Hashable, Seeds]] = field(default_factory=list)
+    """Each circuit that has rows to measure, with their seeds."""
+    _answers: list[Callable[[], Any]] = field(default_factory=list)
+    _calibrations: dict[tuple[SampleRequest, int], Samples] = field(default_factory=dict)
+    _offered: dict[Samples, bool] = field(default_factory=dict)
+    """The calibrations whose submissions have been made, and whether they were needed."""
 
     def split(self, requests: Iterable[Request]) -> Iterator[Submission]:
         """The submissions, which are made only as they are asked for."""
@@ -78,8 +69,8 @@ class Splitter:
         return [answer() for answer in self._answers]
 
     def _submission(self, request: Request, accept: Callable[[Any], None]) -> Submission:
-        compiled = self._device.compiled(request)
-        estimate = price(self._task, self._device.backend, compiled)
+        compiled = self.device.compiled(request)
+        estimate = price(self.task, self.device.backend, compiled)
         return Submission(request, compiled, estimate, accept)
 
     def _gathered(
@@ -92,24 +83,24 @@ class Splitter:
             yield self._submission(part, functools.partial(received.__setitem__, index))
 
     def _state_parts(self, request: StateRequest) -> list[StateRequest]:
-        if (limit := self._limits.max_rows) is None:
+        if (limit := self.limits.max_rows) is None:
             return [request]
         return [
             replace(request, values=request.values[s]) for s in spans(len(request.values), limit)
         ]
 
     def _qubo_parts(self, request: QuboRequest) -> list[QuboRequest]:
-        backend: Any = self._device.backend
+        backend: Any = self.device.backend
         with blaming(backend):
             limit = backend.max_reads(request) or request.reads
-        limit = min(limit, self._limits.reads_a_task or limit)
+        limit = min(limit, self.limits.reads_a_task or limit)
         return [
             replace(request, reads=s.stop - s.start, seed=derive_seed(request.seed, s.start))
             for s in spans(request.reads, limit)
         ]
 
     def _split_samples(self, request: SampleRequest) -> Iterator[Submission]:
-        samples = Samples(request, self._device.backend.name, self._cache)
+        samples = Samples(request, self.device.backend.name, self.cache)
         self._answers.append(samples.answer)
         if len(missing := samples.missing()):
             self.uncached.append((samples.circuit, request.seeds[missing]))
@@ -118,43 +109,40 @@ class Splitter:
     def _sample_parts(
         self, request: SampleRequest, samples: Samples, missing: Indices, needed: bool
     ) -> Iterator[Submission]:
-        limits = self._limits
+        limits = self.limits
         executions = _MAX_BITS // max(request.circuit.num_clbits, 1)
         executions = min(executions, limits.max_executions or executions)
         shots = min(request.shots, limits.max_shots or executions, executions)
         size = min(executions // shots, limits.max_rows or executions)
-        size = min(size, max(-(-len(missing) // self._pieces), _LEAST_ROWS))
+        size = min(size, max(-(-len(missing) // self.pieces), _LEAST_ROWS))
         # A seed that was drawn has no lenders, and nor has a calibration.
         oldest = time.time() - (_DRIFT_SECONDS if request.calibration else math.inf)
         borrows_since = oldest if samples.cache else math.inf
         for part in spans(request.shots, shots):
             seeds = mix(request.seeds, part.start)
             whole = replace(request, shots=part.stop - part.start, seeds=seeds, calibration=None)
-            for rows, sent, lender in self._groups(whole, missing, size, borrows_since):
+            for rows, earlier, borrowed in self._groups(whole, missing, size, borrows_since):
+                sent = None if borrowed else earlier
                 calibration = yield from self._calibrate(request.calibration, sent, needed)
                 accept = functools.partial(samples.add, rows, part, calibration)
-                submission = self._submission(_rows_of(whole, rows), accept)
-                if lender is not None:
-                    free = Stage(self._task, lender.backend)
-                    submission = replace(submission, estimate=free, lender=lender)
+                submission = self._submission(rows_of(whole, rows), accept)
+                if earlier is not None and borrowed:
+                    free = Stage(self.task, earlier.backend)
+                    submission = replace(submission, estimate=free, lender=earlier)
                 if not needed or (sent is not None and not np.isin(rows, missing).any()):
                     submission = replace(submission, needed=False)
                 yield submission
 
     def _groups(
         self, request: SampleRequest, missing: Indices, size: int, borrows_since: float
-    ) -> Iterator[tuple[Indices, Entry | None, Entry | None]]:
-        """Rows that go together, with the run's earlier submission of them, or else a lender's."""
-        if self._sender is not None and len(request.seeds):
-            for rows, entry in self._sent_together(request):
+    ) -> Iterator[tuple[Indices, Entry | None, bool]]:
+        """Rows that go together: those of each earlier submission, and then the rest by `size`."""
+        if self.sender is not None:
+            for rows, entry, borrowed in self.sender.earlier(request, missing, borrows_since):
                 missing = np.setdiff1d(missing, rows)
-                yield rows, entry, None
-            for lender in self._sender.lenders(_rows_of(request, missing), borrows_since):
-                if len(rows := missing[np.isin(request.seeds[missing], lender.seeds)]):
-                    missing = np.setdiff1d(missing, rows)
-                    yield rows, None, lender
+                yield rows, entry, borrowed
         for span in spans(len(missing), size):
-            yield missing[span], None, None
+            yield missing[span], None, False
 
     def _calibrate(
         self, circuits: SampleRequest | None, sent: Entry | None, needed: bool
@@ -165,31 +153,16 @@ class Splitter:
         """
         if circuits is None:
             return None
-        period = int(self._sender.run_age(sent) // _DRIFT_SECONDS) if self._sender else 0
+        period = int(self.sender.run_age(sent) // _DRIFT_SECONDS) if self.sender else 0
         request = replace(circuits, seeds=mix(circuits.seeds, period)) if period else circuits
         if (circuits, period) not in self._calibrations:
-            self._calibrations[circuits, period] = Samples(request, self._device.backend.name)
+            self._calibrations[circuits, period] = Samples(request, self.device.backend.name)
         calibration = self._calibrations[circuits, period]
         if self._offered.get(calibration) not in (True, needed):
             self._offered[calibration] = needed
             if len(missing := calibration.missing()):
                 yield from self._sample_parts(request, calibration, missing, needed)
         return calibration
-
-    def _sent_together(self, request: SampleRequest) -> Iterator[tuple[Indices, Entry]]:
-        """The groups of a request's rows that an earlier try submitted."""
-        order = np.argsort(request.seeds)
-        ordered, free = request.seeds[order], np.ones(len(order), dtype=bool)
-        for entry in self._sent_before:
-            rows = order[ordered.searchsorted(entry.seeds).clip(max=len(order) - 1)]
-            present = free[rows].all() and np.array_equal(request.seeds[rows], entry.seeds)
-            if present and entry.request.matches(request_fingerprint(_rows_of(request, rows))):
-                free[rows] = False
-                yield rows, entry
-
-
-def _rows_of(request: SampleRequest, rows: Indices) -> SampleRequest:
-    return replace(request, values=request.values[rows], seeds=request.seeds[rows])
 
 
 def _joined_states(parts: list[Any]) -> Any:

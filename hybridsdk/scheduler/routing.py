@@ -18,9 +18,9 @@ from hybridsdk.errors import HybridError
 from hybridsdk.jobs.base import Job, Kind
 from hybridsdk.jobs.template import Template
 from hybridsdk.journal.fingerprint import fingerprint
-from hybridsdk.scheduler.cache import RowCache
 from hybridsdk.scheduler.candidates import Broken, list_candidates
 from hybridsdk.scheduler.config import CACHE_BYTES, Layer, given_path, offline_layers, strongest
+from hybridsdk.scheduler.samples import RowCache
 from hybridsdk.threads import ForkSafeLock
 
 

@@ -138,7 +138,7 @@ def test_a_job_that_failed_while_nobody_waited_is_sent_again(service):
 
 
 def test_a_timeout_leaves_the_jobs_queued_for_a_rerun(service, monkeypatch, capsys):
-    monkeypatch.setattr(waiting, "_QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(waiting, "QUIET_SECONDS", 0.05)
     service.set("hold")
     polls = service.faults["status"] = [None] * 1000
     with pytest.raises(HybridError, match=r"timed out.* 0\.5 seconds.*3 jobs .* still be queued"):

@@ -5,8 +5,8 @@ import pytest
 
 from hybridsdk import HybridError, KernelJob, QuboJob, Scheduler
 from hybridsdk.plugin import AnnealCapabilities, Billing, GateCapabilities
-from hybridsdk.scheduler.cache import RowCache
 from hybridsdk.scheduler.cost import metering
+from hybridsdk.scheduler.samples import RowCache
 from hybridsdk_native.gate import NativeSimulator
 from hybridsdk_neal import NealBackend
 from tests.scheduler.toys import Sampler, exact_kernel, kernel_job, overlaps, rows
