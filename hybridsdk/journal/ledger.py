@@ -44,6 +44,11 @@ class Ledger:
         self.errors: list[type[BaseException]] = []
         """What its jobs have raised, whether or not the program went on."""
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether the budget has refused one of its jobs, or a backend has failed one."""
+        return any(issubclass(error, HybridError) for error in self.errors)
+
     def __contains__(self, name: str) -> bool:
         return name in self._memories
 
@@ -100,7 +105,7 @@ def holding(payer: Payer, key: str, shared_seed: int, repeatable: bool) -> Itera
         wait(ledger.futures)
         if pending := [entry for entry in ledger.entries if entry.pending]:
             tell(f"{listed(pending)} may still be queued; see `hybridsdk jobs`")
-        finished = BudgetExceeded not in ledger.errors and not (ledger.errors and pending)
+        finished = not ledger.has_failed and not (ledger.errors and pending)
     except BaseException as error:
         ledger.errors.append(type(error))
         ledger.stopping.set()
@@ -124,8 +129,10 @@ def _close(db: Tables, payer: Payer, ledger: Ledger, finished: bool) -> None:
         db.finish_run(ledger.run)
     elif BudgetExceeded in ledger.errors:
         db.offer(program=payer.program)
-    elif ledger.entries or any(issubclass(error, HybridError) for error in ledger.errors):
+    elif ledger.entries or ledger.has_failed:
         db.offer(owner=payer.owner)
+    else:  # Nothing was sent or refused, so the program can still end cleanly.
+        db.disown(ledger.run)
 
 
 def _take(

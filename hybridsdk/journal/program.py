@@ -99,6 +99,16 @@ def has_crashed() -> bool:
     return failed or _uncaught_error() not in (None, _Mishaps.survived)
 
 
+def has_written_output() -> bool:
+    """Python's own last flush comes after the exit handlers, and fails on a full disk."""
+    try:
+        if sys.stdout is not None and not getattr(sys.stdout, "closed", False):
+            sys.stdout.flush()
+    except OSError:
+        return False
+    return True
+
+
 @functools.cache
 def _watch_for_mishaps() -> None:
     python_exit = sys.exit

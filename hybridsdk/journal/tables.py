@@ -147,9 +147,10 @@ class Tables:
 
     def end_program(self, program: str, cleanly: bool) -> None:
         """After a clean end that leaves no run unfinished, the next program measures afresh."""
-        if not cleanly:
+        unfinished = "SELECT 1 FROM runs WHERE program = ? AND finished IS NULL"
+        if not cleanly or self._value(unfinished, program):
             self.offer(program=program)
-        elif not self._value("SELECT 1 FROM runs WHERE program = ? AND finished IS NULL", program):
+        else:
             self._run("UPDATE runs SET offered = 0 WHERE program = ?", program)
             self._run("UPDATE runs SET borrower = 'none' WHERE borrower = ?", program)
         self._run("UPDATE runs SET program = '' WHERE program = ?", program)
@@ -194,6 +195,9 @@ class Tables:
 
     def finish_run(self, run: int) -> None:
         self._run("UPDATE runs SET finished = ?, offered = 0 WHERE id = ?", time.time(), run)
+
+    def disown(self, run: int) -> None:
+        self._run("UPDATE runs SET program = '' WHERE id = ?", run)
 
     def release(self, run: int) -> None:
         """Free the budget that a run reserved and did not spend, and the rows that it claimed."""

@@ -437,4 +437,4 @@ def _end_program() -> None:
     # The program's workers may have paid on the default scheduler, though this process made none.
     with suppress(HybridError, OSError):
         program.expect(Journal(config.journal_path(config.read_layers({}))))
-    program.end(cleanly=not program.has_crashed())
+    program.end(cleanly=not program.has_crashed() and program.has_written_output())

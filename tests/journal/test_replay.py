@@ -144,6 +144,45 @@ def test_a_program_that_catches_its_refusal_is_replayed_too(service):
     assert len(service.jobs) == 1 + 2
 
 
+@pytest.mark.parametrize("one_run", [False, True])
+@pytest.mark.parametrize("mishap", ["refused", "backend fails"])
+def test_a_caught_failure_keeps_every_answer_of_its_program_on_offer(service, mishap, one_run):
+    def script():
+        def new(**settings):
+            return Scheduler(anneal=service.annealer(), **settings)
+
+        with new().resumable(lambda: "all") if one_run else contextlib.nullcontext():
+            new().run(QuboJob([[1]]))
+            service.faults["submit"] = [HybridError("no")] if mishap == "backend fails" else []
+            with pytest.raises(HybridError):
+                new(max_qpu_seconds=0 if mishap == "refused" else 60).run(QuboJob([[2]]))
+            new().run(QuboJob([[3]]))
+        raise SystemExit(7)
+
+    assert as_program(script) == as_program(script) == 7
+    assert len(service.ran) == 2
+
+
+def test_a_caught_error_that_sent_nothing_does_not_spoil_a_clean_end(service):
+    def script():
+        model = fit(service)
+        with contextlib.suppress(ZeroDivisionError), model.scheduler.resumable(lambda: "other"):
+            raise ZeroDivisionError
+
+    assert as_program(script) == 0
+    assert not fit(service).usage_.replayed
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no /dev/full")
+def test_output_that_cannot_be_written_at_exit_is_no_clean_end(service):
+    def script():
+        sys.stdout = Path("/dev/full").open("w")  # noqa: SIM115
+        print(fit(service).predict(NEW))
+
+    as_program(script)
+    assert fit(service).usage_.replayed
+
+
 def test_a_program_that_got_over_its_refusal_has_ended_cleanly(service):
     def script():
         with pytest.raises(BudgetExceeded):
