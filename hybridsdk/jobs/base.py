@@ -1,6 +1,5 @@
 """What all jobs and all results share."""
 
-import copy
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from typing import Any, Generic, Literal, Self, TypeVar
@@ -123,6 +122,6 @@ class Job(Generic[AnyResult]):
         Job
             A job of the same type.
         """
-        other = copy.copy(self)
-        vars(other).update(attributes)
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), **attributes)
         return other

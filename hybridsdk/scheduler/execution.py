@@ -242,8 +242,9 @@ class _Attempt:
         finally:
             if self._journalled:
                 self._journalled.finish(succeeded)
-            usage = Usage((sum(self._sender.used, self._own_share(drawn, note)),))
-            if usage.submissions:
+            own = sum(self._sender.used, self._own_share(drawn, note))
+            usage = Usage((own,))
+            if own.submissions:
                 record(usage)
         return self._labelled(result, sum((one.usage for one in self._yielded), usage))
 

@@ -133,10 +133,11 @@ class Routes:
     def options(self, job: Job[Any]) -> Iterator[tuple[AlgorithmFunction, Route | Broken]]:
         """What to try, in order: each algorithm on every backend, before the next algorithm."""
         kinds = self._kinds(job)
-        for algorithms in itertools.zip_longest(*(algorithms_for(job, kind) for kind in kinds)):
+        for algorithms in itertools.zip_longest(*[algorithms_for(job, kind) for kind in kinds]):
             for kind, algorithm in zip(kinds, algorithms, strict=True):
                 if algorithm is not None:
-                    yield from ((algorithm, route) for route in self[kind])
+                    for route in self[kind]:
+                        yield algorithm, route
 
     def is_paid(self, job: Job[Any]) -> bool:
         """Whether a backend that may get this job is metered or remote."""
@@ -145,6 +146,8 @@ class Routes:
         if not (getattr(job, "kind", None) in INTERFACES and hasattr(job, "task")):
             name, kinds = type(job).__name__, ", ".join(INTERFACES)
             raise HybridError(f"a {name} cannot be run: it needs a `task`, and a `kind` of {kinds}")
+        if not self._chosen:
+            return False
         return any(route.journalled for kind in self._kinds(job) for route in self[kind])
 
     def close(self) -> None:

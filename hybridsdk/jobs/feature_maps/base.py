@@ -177,13 +177,12 @@ class FeatureMap(ABC):
         return features
 
 
-def encoding(feature_map: FeatureMap, features: int, angles: bool) -> Binding:
-    """The map's circuit. Its inputs are a row's features and then, if asked for, the angles."""
-    return _encoding(copy.copy(feature_map), features, angles)
-
-
 @functools.lru_cache(maxsize=64)
-def _encoding(feature_map: FeatureMap, features: int, angles: bool) -> Binding:
+def encoding(feature_map: FeatureMap, features: int, angles: bool) -> Binding:
+    """The map's circuit. Its inputs are a row's features and then, if asked for, the angles.
+
+    The cache keeps the map, so it must be a copy that `set_params` leaves be, as a job's is.
+    """
     x = ParameterVector("feature", features)
     theta = ParameterVector("angle", feature_map.angle_count(features) if angles else 0)
     return Binding(feature_map.build(list(x), list(theta)), [*x, *theta])
