@@ -142,9 +142,9 @@ def thread_map(function: Callable[[Item], Output], items: Sequence[Item]) -> lis
     >>> thread_map(abs, [-1, 2, -3])
     [1, 2, 3]
     """
-    helpers = min(thread_count(), len(items)) - 1
-    if helpers < 1:
+    if len(items) < 2 or thread_count() == 1:
         return [function(item) for item in items]
+    helpers = min(thread_count(), len(items)) - 1
     outputs: list[Any] = [None] * len(items)
     waiting = iter(range(len(items)))
 

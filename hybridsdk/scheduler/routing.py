@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
-from cachetools import LRUCache
-
 from hybridsdk.algorithms.registry import AlgorithmFunction, algorithms_for
 from hybridsdk.backends.checks import blaming, checked_compilation
 from hybridsdk.backends.discovery import INTERFACES
@@ -29,7 +27,7 @@ class Device:
 
     def __init__(self, route: "Route", backend: Backend) -> None:
         self.route, self.backend, self.rows = route, backend, RowCache(route.cache_bytes)
-        self._compiled: LRUCache[Any, tuple[Template, list[int] | None]] = LRUCache(32)
+        self._compile_once = functools.lru_cache(maxsize=32)(self._compile)
         self._turns: weakref.WeakValueDictionary[int, ForkSafeLock] = weakref.WeakValueDictionary()
         self._lock = ForkSafeLock()
 
@@ -38,19 +36,8 @@ class Device:
         if not isinstance(request, GateRequest):
             return request
         blocks = request.blocks if isinstance(request, SampleRequest) else None
-        key = request.template, blocks
         with self._lock:
-            if key not in self._compiled:
-                qubits = None if blocks is None else sum(blocks, ())
-                with blaming(self.backend):
-                    circuit = cast("GateBackend", self.backend).compile(request.circuit, qubits)
-                circuit = checked_compilation(self.backend, request.circuit, circuit)
-                # Compiling can drop a parameter, such as the angle of a phase before a measurement.
-                position = {p.name: i for i, p in enumerate(request.circuit.parameters)}
-                columns = [position[parameter.name] for parameter in circuit.parameters]
-                template = request.template if circuit is request.circuit else Template(circuit)
-                self._compiled[key] = template, None if len(columns) == len(position) else columns
-            template, kept = self._compiled[key]
+            template, kept = self._compile_once(request.template, blocks)
         if template is request.template:
             return request
         values = request.values if kept is None else request.values[:, kept]
@@ -60,6 +47,18 @@ class Device:
         """What free jobs with one seed take turns by, since one's rows may serve the next."""
         with self._lock:
             return self._turns.setdefault(seed, ForkSafeLock())
+
+    def _compile(self, template: Template, blocks: Any) -> tuple[Template, list[int] | None]:
+        """The compiled template, and the columns of values that it takes, unless it takes all."""
+        given, qubits = template.circuit, None if blocks is None else sum(blocks, ())
+        with blaming(self.backend):
+            circuit = cast("GateBackend", self.backend).compile(given, qubits)
+        if checked_compilation(self.backend, given, circuit) is given:
+            return template, None
+        # Compiling can drop a parameter, such as the angle of a phase before a measurement.
+        position = {parameter.name: i for i, parameter in enumerate(given.parameters)}
+        columns = [position[parameter.name] for parameter in circuit.parameters]
+        return Template(circuit), None if len(columns) == len(position) else columns
 
 
 class Route:

@@ -122,7 +122,7 @@ class AngleTable:
         with np.errstate(all="ignore"):
             for row, (function, operands) in enumerate(self._steps, self._start):
                 function.apply(*[table[o] if type(o) is int else o for o in operands], table[row])
-        if not np.isfinite(table).all():
+        if np.count_nonzero(np.isfinite(table)) < table.size:
             row = np.isfinite(table).all(axis=0).argmin()
             raise ValueError(f"an angle is not finite at the parameter values {values[row]}")
         return table
