@@ -1,5 +1,6 @@
 """A user's own circuit as a feature map."""
 
+import copy
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -105,7 +106,8 @@ class CircuitMap(FeatureMap):
         self.qubit_count(features)
         if self.domain is not None:
             return np.array(self.domain)
-        return encoding(self, features, bool(self.trainable)).domain.bounds[:, :features].copy()
+        binding = encoding(copy.copy(self), features, bool(self.trainable))
+        return binding.domain.bounds[:, :features].copy()
 
     def build(self, x: Sequence[Parameter], angles: Sequence[Parameter]) -> QuantumCircuit:
         body = self.template.circuit
