@@ -15,6 +15,7 @@ from hybridsdk.comparison.intervals import block_scores
 from hybridsdk.encoding.basis import stratified_sample
 from hybridsdk.encoding.splits import Split, restrict
 from hybridsdk.estimators.learner import shares_restored
+from hybridsdk.estimators.smo import DualPath
 from hybridsdk.estimators.tasks import (
     Classification,
     Regression,
@@ -71,7 +72,7 @@ def baseline_answers(
     task = _sampled(task, rows)
 
     settings = list(dict.fromkeys([_DEFAULTS, *chosen.values()]))
-    machines = thread_map(lambda setting: _fitted(setting, "rbf", X[rows], task), settings)
+    machines = thread_map(lambda setting: _fitted(setting, X[rows], task), settings)
     found: dict[_Setting, Any] = {}
     for setting, machine in zip(settings, machines, strict=True):
         values = decision_function(machine, X_test)
@@ -127,10 +128,12 @@ def _sampled(task: Task, rows: Indices) -> Task:
     return replace(task.subset(rows), weights=shares_restored(task.strata, rows))
 
 
-def _fitted(setting: _Setting, kernel: str, X: Floats, task: Task) -> Any:
+def _fitted(setting: _Setting, X: Floats, task: Task) -> Any:
     kind: Callable[..., Any] = SVC if isinstance(task, Classification) else SVR
     weights = task.balanced().weights if setting.balanced else task.weights
-    return kind(kernel=kernel, C=setting.C, gamma=setting.gamma).fit(X, task.y, weights)
+    # At a large C, the last digit of libsvm's usual tolerance takes much of its time.
+    tolerance = 1e-2 if setting.C > 1 else 1e-3
+    return kind(C=setting.C, gamma=setting.gamma, tol=tolerance).fit(X, task.y, weights)
 
 
 def _tuned(
@@ -174,12 +177,16 @@ def _best(outputs: list[Floats], task: Task, scoring: str) -> int:
 def _fold_outputs(
     settings: list[_Setting], matrix: Floats, task: Task, train: Indices, test: Indices
 ) -> list[Floats]:
-    training, testing = matrix[np.ix_(train, train)], matrix[np.ix_(test, train)]
-    machines = [_fitted(one, "precomputed", training, task.subset(train)) for one in settings]
-    if not isinstance(task, Classification):
-        return [machine.predict(testing) for machine in machines]
-    scores = [class_scores_of(machine, testing, task.classes) for machine in machines]
-    return [one[:, 1] - one[:, 0] if len(task.classes) == 2 else one for one in scores]
+    """Each setting's outputs on `test`, by the tuner's solver, as libsvm is slow at a large C."""
+    found = {}
+    for balanced in {one.balanced for one in settings}:
+        weights = (task.balanced() if balanced else task).weights
+        path = DualPath(matrix, task.packed_duals(train), weights, task.epsilon, task.unit)
+        found |= {(balanced, C): path.outputs(C, test) for C in sorted(_CS)}
+    outputs = [found[one.balanced, one.C] for one in settings]
+    if isinstance(task, Classification):
+        return [decision_values(one, len(task.classes)) for one in outputs]
+    return [one[:, 0] for one in outputs]
 
 
 def class_scores_of(model: Any, X: Floats, classes: Any) -> Floats:
