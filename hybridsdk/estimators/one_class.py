@@ -31,6 +31,7 @@ from hybridsdk.scheduler.scheduler import Scheduler
 
 _LEAST_MEAN = 0.1  # Without it, a few near pairs would give a kernel of zeros the most contrast.
 _ALARM_COST = 0.2
+_LEAST_OFFSET, _SHORTFALL_COST = 1.1, 0.5
 
 
 class HybridOneClassSVM(OutlierMixin, KernelEstimator):  # type: ignore[misc]
@@ -215,6 +216,10 @@ class OneClassLearner(UnlabelledLearner):
         machine = OneClassSVM(kernel="precomputed", nu=self.nu)
         machine.fit(gram.subset(train).dense(), sample_weight=self.weights[train])
         merits: Floats = contrast - _ALARM_COST * (machine.decision_function(entries) < 0)
+        # A lone training row scores up to 1 by its own coefficient, so under a lower offset it
+        # would pass for normal. The offset is at most the sum of the coefficients.
+        if machine.dual_coef_.sum() > 2 * _LEAST_OFFSET:
+            merits -= _SHORTFALL_COST * max(_LEAST_OFFSET - machine.offset_[0], 0.0)
         return merits
 
     def for_tuning(self, rows: Indices, X: Floats, offline: bool) -> Self:

@@ -104,3 +104,13 @@ def test_each_digit_as_normal():
 def test_degenerate_rows(rows, nu):
     model = HybridOneClassSVM(nu=nu, random_state=0).fit(rows)
     assert model.predict(rows[:1] + 50).tolist() == [-1]
+
+
+def test_lone_training_rows_do_not_vouch_for_themselves():
+    found = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        lone = rng.uniform(5, 11, (2, 1)) * [[1], [-1]]
+        rows = np.vstack([rng.normal(size=(80, 1)), lone])
+        found += HybridOneClassSVM(random_state=0).fit_predict(rows)[80:].tolist()
+    assert found.count(-1) >= 14
