@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import linalg
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -139,6 +140,8 @@ class QuantumFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Unweigh
         y = check_array(y, dtype=None, ensure_2d=False, input_name="y")
         check_consistent_length(data.X, y)
         y = y[:, 0] if y.shape[1:] == (1,) else y
+        if y.ndim == 2 and y.dtype.kind not in "biuf":  # Several targets, which may be text.
+            y = pd.get_dummies(pd.DataFrame(y).infer_objects()).to_numpy(float)
         return replace(data, y=y, stratify=are_classes(y))
 
     def _learner(

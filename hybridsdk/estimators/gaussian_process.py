@@ -1,5 +1,6 @@
 """The Gaussian-process regressor."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -8,24 +9,32 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 from sklearn.base import RegressorMixin
+from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from hybridsdk.arrays import Floats, Indices, positive_number, real_array
+from hybridsdk.encoding.candidates import SHALLOW_MAP
 from hybridsdk.encoding.learner import FoldScore, Learner
 from hybridsdk.encoding.repeats import row_clusters
 from hybridsdk.encoding.splits import Split
 from hybridsdk.encoding.trial import Trial
 from hybridsdk.estimators.base import TrainingData
-from hybridsdk.estimators.fitting import Outcome
+from hybridsdk.estimators.fitting import Fitting, Outcome
+from hybridsdk.estimators.planning.designs import Planned
 from hybridsdk.estimators.posterior import Posterior, held_out_design
 from hybridsdk.estimators.unweighted import UnweightedEstimator
 from hybridsdk.jobs.gram import DenseGram, Gram
 from hybridsdk.kernels.base import Kernel
+from hybridsdk.kernels.classical import RbfKernel
+from hybridsdk.kernels.projected import ProjectedKernel
 from hybridsdk.kernels.quantum import QuantumKernel
 from hybridsdk.scheduler.scheduler import Scheduler
 
 INTERVAL_95 = 1.96
 """How many standard deviations either side of the mean hold 95% of new observations."""
+
+SAMPLED_KERNEL = ProjectedKernel(SHALLOW_MAP)
+"""What "auto" is with shots, since a regression needs the detail that sampled overlaps lose."""
 
 _USUAL = 0.95  # the share of training rows that the landmarks are taken to describe well enough
 _NOISE_ROWS = 200
@@ -40,7 +49,8 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
     Parameters
     ----------
     kernel : str, kernel, feature map, QuantumCircuit or callable, default="auto"
-        As in `HybridSVC`.
+        As in `HybridSVC`. With shots, `ProjectedKernel` keeps more accuracy than a fidelity kernel
+        does, so "auto" takes it on a backend that samples, unless the planner chooses.
     amplitude : float, optional
         What the kernel is multiplied by, for targets scaled to a variance of 1. By default it
         maximises the marginal likelihood, with or without `tune`.
@@ -75,6 +85,9 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
         variance that the support explains, and the part of that which a low-rank fit leaves open.
     unexplained_ : float
         In a low-rank fit, how much of a row's prior variance `noise_` already stands for.
+    decay_ : float
+        The `gamma` of an RBF kernel that falls about as a tuned quantum kernel does, or else 0. By
+        it, the uncertainty of a row keeps growing beyond the point at which the row is clipped.
     diagonal_ : float or None
         With a precomputed kernel, the value on its diagonal if that is constant.
     kernel_, scaling_, support_, support_vectors_, rank_, best_trial_, history_, usage_, designs_
@@ -114,7 +127,12 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
         self.landmarks = landmarks
 
     def predict(
-        self, X: ArrayLike, return_std: bool = False, *, diagonal: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        return_std: bool = False,
+        return_cov: bool = False,
+        *,
+        prior: ArrayLike | None = None,
     ) -> Floats | tuple[Floats, Floats]:
         """Predict the target of each row and, if asked, how far off that may be.
 
@@ -124,9 +142,12 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
             New rows, or their kernel with the training rows if the kernel is precomputed.
         return_std : bool, default=False
             Whether to return the standard deviations too. They run no further circuit.
-        diagonal : array-like of shape (rows,), optional
-            The kernel of each new row with itself. `return_std` needs it only for a precomputed
-            kernel whose diagonal is not constant.
+        return_cov : bool, default=False
+            Whether to return the covariance instead. It costs no further QPU time, since the
+            kernel among the new rows comes from the exact simulator.
+        prior : array-like of shape (rows, rows) or (rows,), optional
+            With a precomputed kernel, its matrix among the new rows. `return_std` needs only the
+            diagonal, and not even that if it is constant.
 
         Returns
         -------
@@ -135,12 +156,20 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
         std : ndarray of shape (rows,)
             The standard deviation of a new observation: from the model's own doubt, the noise in
             the targets and the noise of shots. 95% should lie within 1.96 of these of the mean.
+        cov : ndarray of shape (rows, rows)
+            The covariance of new observations, whose diagonal is the square of `std`.
         """
-        if not return_std:
+        if return_std and return_cov:
+            raise ValueError("ask for return_std or return_cov, not both")
+        if not (return_std or return_cov):
             return self._unscaled(self._from_kernel(X, lambda K: K @ self.dual_coef_[0]))
-        prior = self._prior(X, diagonal)
+        prior = self._prior(X, prior, whole=return_cov)
+        if return_cov:
+            K = self._from_kernel(X, lambda K: K)
+            return self._unscaled(K @ self.dual_coef_[0]), self._covariance(X, K, prior)
         mean, explained, uncertain = self._from_kernel(X, self._moments).T
         doubt = (prior - explained - self.unexplained_).clip(0) + uncertain
+        doubt += 2 * (1 - np.exp(-np.square(self._overshoot(X)).sum(axis=1)))
         variance = self.amplitude_ * doubt + self.noise_ + self.shot_noise_
         return self._unscaled(mean), self.target_scale_ * np.sqrt(variance)
 
@@ -151,22 +180,52 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
         parts = K @ self.explained_.T, K @ self.uncertain_.T
         return np.column_stack([K @ self.dual_coef_[0], *(np.vecdot(one, one) for one in parts)])
 
-    def _prior(self, X: ArrayLike, diagonal: ArrayLike | None) -> Floats:
-        """The kernel of each row with itself."""
+    def _covariance(self, X: ArrayLike, K: Floats, prior: Floats) -> Floats:
+        explained, uncertain = K @ self.explained_.T, K @ self.uncertain_.T
+        left = prior - explained @ explained.T
+        variances = (left.diagonal() - self.unexplained_).clip(0)
+        # With noisy values, the support can seem to explain more than there is.
+        values, vectors = np.linalg.eigh(left)
+        root = normalize(vectors * np.sqrt(values.clip(0))) * np.sqrt(variances)[:, None]
+        overshoot = self._overshoot(X)
+        near = np.exp(-np.square(overshoot).sum(axis=1))
+        drift = 1 - np.add.outer(near, near) + RbfKernel(1.0).between(overshoot)
+        covariance: Floats = self.amplitude_ * (root @ root.T + uncertain @ uncertain.T + drift)
+        covariance.flat[:: len(K) + 1] += self.noise_ + self.shot_noise_
+        return self.target_scale_**2 * covariance
+
+    def _overshoot(self, X: ArrayLike) -> Floats:
+        """How far each row lies beyond where it is clipped, in units of the kernel's width.
+
+        A quantum kernel never sees that stretch, over which the target drifts as under an RBF.
+        """
+        rows, unclipped = self._rows(X), replace(self.scaling_, bounds=None)
+        if not self.decay_:
+            return np.zeros((len(rows), 1))
+        beyond = (unclipped.project(rows) - self.scaling_.project(rows)).clip(-1e100, 1e100)
+        overshoot: Floats = np.sqrt(self.decay_) * beyond
+        return overshoot
+
+    def _prior(self, X: ArrayLike, given: ArrayLike | None, whole: bool) -> Floats:
+        """The kernel among the rows: its `whole` matrix, or else its diagonal."""
         check_is_fitted(self)
-        rows = self._rows(X)
-        if diagonal is not None:
-            if len(diagonal := real_array("diagonal", diagonal, 1)) != len(rows):
-                raise ValueError(f"diagonal has {len(diagonal)} values for {len(rows)} rows")
-            return diagonal
-        if self.kernel_ is not None:
-            return self.kernel_.diag(self.scaling_(rows))
-        if self.diagonal_ is None:
-            raise ValueError(
-                "the precomputed kernel's diagonal is not constant, so return_std needs "
-                "diagonal=, the kernel of each new row with itself"
-            )
-        return np.full(len(rows), self.diagonal_)
+        rows, kernel = self._rows(X), self.kernel_
+        if given is not None:
+            given = real_array("prior", given, 2 if whole else np.ndim(given))
+            if given.shape not in ((len(rows),), (len(rows), len(rows))):
+                raise ValueError(f"prior has shape {given.shape} for {len(rows)} rows")
+            return given if whole or given.ndim == 1 else given.diagonal()
+        if kernel is None:
+            if whole or self.diagonal_ is None:
+                raise ValueError(
+                    "the kernel is precomputed, so this needs prior=, its matrix among the new rows"
+                )
+            return np.full(len(rows), self.diagonal_)
+        if not whole:
+            return kernel.diag(self.scaling_(rows))
+        if isinstance(kernel, QuantumKernel):
+            kernel = kernel.exact_on(Scheduler.offline())
+        return kernel(self.scaling_(rows))
 
     def _training_data(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> TrainingData:
         data = super()._training_data(X, y, sample_weight, groups)
@@ -178,6 +237,15 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
         if copies is None:
             return data
         return replace(data, kept=np.sort(np.unique(copies, return_index=True)[1]))
+
+    def _fitting(
+        self, data: TrainingData, scheduler: Scheduler, seed: int, planned: Planned | None = None
+    ) -> Fitting:
+        open_choice = planned is None and self.tune and self._kernel_is("auto")
+        if open_choice and QuantumKernel(scheduler=scheduler).forecast(np.zeros((1, 2))):
+            projected = copy.copy(self).set_params(kernel=SAMPLED_KERNEL)
+            return projected._fitting(data, scheduler, seed)  # type: ignore[no-any-return]
+        return super()._fitting(data, scheduler, seed, planned)
 
     def _learner(
         self, data: TrainingData, kernel: Kernel, trainer: Scheduler, seed: int
@@ -199,7 +267,9 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
         if self.noise is None:
             self.noise_ = max(self.noise_ - fitted_share * self.shot_noise_, 0.0)
 
-        self.diagonal_, self.unexplained_ = None, 0.0
+        self.diagonal_, self.unexplained_, self.decay_ = None, 0.0, 0.0
+        if isinstance(outcome.kernel, QuantumKernel) and outcome.scaling.bounds is not None:
+            self.decay_ = _decay(gram, outcome.scaling.project(X))
         prior = X.diagonal()
         if self._precomputed and np.allclose(prior, prior[0], rtol=1e-6, atol=0):
             self.diagonal_ = float(prior.mean())
@@ -265,6 +335,13 @@ class ProcessLearner(Learner):
 
     def train(self, gram: Gram, trial: Trial) -> Posterior:
         return Posterior.of(gram, self.y, self.amplitude, self.noise)
+
+
+def _decay(gram: Gram, features: Floats) -> float:
+    """The `gamma` of an RBF kernel on the features that falls about as `gram` does."""
+    shares = np.full(len(features), 1 / len(features))
+    mean = np.clip(shares @ gram.times(shares), 0.01, 1.0)
+    return float(-np.log(mean) / (2 * features.var(axis=0).sum() or 1.0))
 
 
 def _shot_noise(outcome: Outcome, X: Floats) -> tuple[float, float]:

@@ -43,7 +43,13 @@ class Posterior:
         with _threads_for(system):
             evidence = _Evidence(system, right, targets, gram, amplitude, noise)
             ratio = evidence.best_ratio()
-            lower = shifted_cholesky(system, ratio)
+            try:
+                lower = shifted_cholesky(system, ratio)
+            except linalg.LinAlgError:
+                raise ValueError(
+                    "the kernel matrix is too near singular for so little noise; raise `noise`, or "
+                    "leave it unset to have it fitted"
+                ) from None
         weights = linalg.cho_solve((lower, True), right, check_finite=False)
         log_likelihood, amplitude = evidence.at(ratio)
         return cls(amplitude, ratio, log_likelihood, weights, lower)

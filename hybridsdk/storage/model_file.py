@@ -234,7 +234,7 @@ def _shapes(model: Any, support: int) -> dict[str, tuple[int, ...]]:
     if isinstance(model, HybridOneClassSVM):
         return {"dual_coef_": (1, support), "offset_": (), "decay_": ()}
     if isinstance(model, HybridGPR):
-        numbers = "amplitude_", "noise_", "shot_noise_", "unexplained_"
+        numbers = "amplitude_", "noise_", "shot_noise_", "unexplained_", "decay_"
         return {
             "dual_coef_": (1, support),
             "explained_": (model.rank_ or support, support),

@@ -55,3 +55,9 @@ def test_clustering_without_labels():
     rows, y = make_blobs(200, 5, centers=4, random_state=0)
     model = make_pipeline(QuantumFeatures(random_state=0), KMeans(4, n_init=3, random_state=0))
     assert adjusted_rand_score(y, model.fit_predict(rows * [1, 10, 100, 1e3, 1e4])) > 0.95
+
+
+def test_several_targets_may_be_text():
+    y = np.where(X[:60, :2] > 0, "high", "low")
+    model = QuantumFeatures(random_state=0).fit(X[:60], y)
+    assert model.summary().score > 0.3

@@ -5,7 +5,16 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, WhiteKernel
 from sklearn.model_selection import train_test_split
 
-from hybridsdk import HybridGPR, LinearKernel, ProjectedKernel, QuantumKernel, RbfKernel
+from hybridsdk import (
+    HybridGPR,
+    LinearKernel,
+    ProjectedKernel,
+    QuantumKernel,
+    RbfKernel,
+    Scheduler,
+)
+from hybridsdk.scheduler.cost import metering
+from tests.scheduler.toys import Sampler
 
 RNG = np.random.default_rng(0)
 X = np.pi + RNG.normal(size=(600, 3)) / 4
@@ -29,6 +38,9 @@ def test_it_equals_scikit_learns_gaussian_process(kernel, amplitude, noise):
         one.fit(X[TRAIN], Y[TRAIN]).predict(X[TEST], return_std=True) for one in (ours, theirs)
     )
     np.testing.assert_allclose(found, expected, rtol=1e-3)
+    found, expected = (one.predict(X[-40:], return_cov=True) for one in (ours, theirs))
+    np.testing.assert_allclose(found[0], expected[0], rtol=1e-3)
+    np.testing.assert_allclose(found[1], expected[1], atol=1e-3 * expected[1].max())
     likelihood = theirs.log_marginal_likelihood_value_
     assert ours.log_marginal_likelihood_value_ == pytest.approx(likelihood, abs=1e-4)
 
@@ -39,10 +51,36 @@ def test_a_precomputed_kernel_needs_a_diagonal_only_if_that_varies():
         model = HybridGPR("precomputed").fit(K[TRAIN, TRAIN], Y[TRAIN])
         expected = HybridGPR(kernel, tune=False).fit(X[TRAIN], Y[TRAIN]).predict(X[TEST], True)
         diagonal = K.diagonal()[TEST] if isinstance(kernel, LinearKernel) else None
-        found = model.predict(K[TEST, TRAIN], True, diagonal=diagonal)
+        found = model.predict(K[TEST, TRAIN], True, prior=diagonal)
         np.testing.assert_allclose(found, expected, rtol=1e-5)
-    with pytest.raises(ValueError, match="diagonal="):
+    with pytest.raises(ValueError, match="prior="):
         model.predict(K[TEST, TRAIN], return_std=True)
+
+
+def test_a_precomputed_kernel_gives_a_covariance_with_its_matrix_among_the_new_rows():
+    K, new = LinearKernel()(X), slice(-20, None)
+    model = HybridGPR("precomputed").fit(K[TRAIN, TRAIN], Y[TRAIN])
+    direct = HybridGPR("linear", tune=False).fit(X[TRAIN], Y[TRAIN])
+    found = model.predict(K[new, TRAIN], return_cov=True, prior=K[new, new])[1]
+    np.testing.assert_allclose(found, direct.predict(X[new], return_cov=True)[1], rtol=1e-5)
+    with pytest.raises(ValueError, match="prior="):
+        model.predict(K[new, TRAIN], return_cov=True)
+    with pytest.raises(ValueError, match="not both"):
+        direct.predict(X[new], return_std=True, return_cov=True)
+
+
+@pytest.mark.parametrize("landmarks", [None, 20])
+@pytest.mark.parametrize("kernel", [QuantumKernel(shots=200), ProjectedKernel(shots=200)], ids=repr)
+def test_a_sampled_covariance_is_positive_agrees_with_std_and_costs_no_more(kernel, landmarks):
+    model = HybridGPR(kernel, tune=False, landmarks=landmarks, random_state=0)
+    model.fit(X[TRAIN], Y[TRAIN])
+    with metering() as for_std:
+        mean, std = model.predict(X[-40:] + 0.2, return_std=True)
+    with metering() as for_cov:
+        same, cov = model.predict(X[-40:] + 0.2, return_cov=True)
+    np.testing.assert_allclose([same, cov.diagonal()], [mean, std**2])
+    assert np.linalg.eigvalsh(cov)[0] > 0
+    assert for_cov.usage.executions <= for_std.usage.executions > 0
 
 
 def test_landmarks_give_the_process_of_the_low_rank_kernel():
@@ -112,3 +150,30 @@ def test_intervals_and_accuracy_on_concrete(public_data, kernel):
     model = HybridGPR(kernel, random_state=0).fit(X, y)
     assert 0.9 <= coverage(model, X_test, y_test) <= 0.98
     assert model.score(X_test, y_test) > 0.857 - 0.02
+
+
+@pytest.mark.parametrize("kernel", ["auto", "zz"])
+def test_uncertainty_keeps_growing_beyond_where_rows_are_clipped(kernel):
+    model = HybridGPR(kernel, random_state=0).fit(X[TRAIN], Y[TRAIN])
+    new = np.pi + np.outer([1.0, 1.5, 2.0], [0, 1, 0])
+    truth = 50 + 10 * (np.sin(6 * new[:, 0]) + 2 * new[:, 1])
+    mean, std = model.predict(new, return_std=True)
+    assert (np.diff(std) > 0).all()
+    assert (np.abs(mean - truth) < 3 * std).all()
+    cov = model.predict(new, return_cov=True)[1]
+    np.testing.assert_allclose(cov.diagonal(), std**2)
+    assert np.linalg.eigvalsh(cov)[0] > 0
+
+
+def test_a_backend_that_samples_for_free_gets_the_projected_kernel():
+    scheduler = Scheduler(gate=Sampler())
+    model = HybridGPR(scheduler=scheduler, random_state=0).fit(X[TRAIN], Y[TRAIN])
+    assert isinstance(model.kernel_, ProjectedKernel)
+    assert model.shot_noise_ > 0
+    assert model.score(X[-40:], Y[-40:]) > 0.9
+
+
+def test_too_little_noise_for_the_matrix_is_named():
+    model = HybridGPR(amplitude=1, noise=1e-18, tune=False)
+    with pytest.raises(ValueError, match="raise `noise`"):
+        model.fit(X[TRAIN].repeat(2, 0), Y[TRAIN].repeat(2))
