@@ -28,8 +28,8 @@ _FORMS = {
     "C": "C = {:.3g}",
     "nu": "nu = {:.3g}",
     "support_vectors": "{:,} support vectors",
-    "noise_std": "The noise has a standard deviation of {:.3g} in the target",
-    "shot_noise_std": "and {:.3g} from shots",
+    "noise_std": "The noise has a standard deviation of {} in the target",
+    "shot_noise_std": "and {} from shots",
     "features_out": "{:,} new features",
     "landmarks": "from {:,} landmarks",
 }
@@ -159,6 +159,7 @@ def figures(model: Any) -> Scores:
 def in_words(model: Any) -> str:
     """The model's `figures` in a line."""
     known = figures(model)
+    known |= {name: scores.in_figures(one) for name, one in known.items() if name.endswith("_std")}
     return ", ".join(form.format(known[name]) for name, form in _FORMS.items() if name in known)
 
 

@@ -86,6 +86,7 @@ class ModelOptions:
 
     def estimator(self, regression: bool, scheduler: "Scheduler") -> Any:
         import hybridsdk
+        from hybridsdk.estimators.gaussian_process import SAMPLED_KERNEL
 
         if self.qubits is not None and not self.tune:
             raise ValueError("--qubits is part of tuning, which --no-tune turns off")
@@ -109,11 +110,12 @@ class ModelOptions:
             "probability": self.probability or None,
             "nu": self.nu,
         }
-        fixed, kernel = self.qubits is not None or self.design is not None, self.kernel
-        if (self.model, kernel) == ("gp", "auto") and self.shots and self.design is None:
-            kernel = "projected"  # A regression needs the fine detail that noisy overlaps lose.
+        fixed = self.qubits is not None or self.design is not None
+        kernel = kernel_from(self.kernel, self.shots)
+        if (self.model, self.kernel) == ("gp", "auto") and self.shots:
+            kernel = SAMPLED_KERNEL.having(shots=self.shots)
         return model.set_params(
-            kernel=kernel_from(kernel, self.shots),
+            kernel=kernel,
             tune=hybridsdk.Tuning(max_qubits=self.qubits, design=self.design)
             if fixed
             else self.tune,

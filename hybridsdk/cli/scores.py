@@ -83,7 +83,7 @@ def score_table(summary: Mapping[str, Any], ours: str) -> tuple[list[str], list[
         if name in summary
     ]
     if summary.get("metric") not in (None, *_TITLES) and "score" in summary:
-        rows.append([summary["metric"], *(f"{summary[one + 'score']:.4g}" for one in columns)])
+        rows.append([summary["metric"], *(in_figures(summary[one + "score"]) for one in columns)])
     for label in summary.get("recall", {}):
         recalls = (summary[prefix + "recall"][label] for prefix in columns)
         rows.append([f"recall of {label}", *(_cell("recall", one) for one in recalls)])
@@ -93,7 +93,12 @@ def score_table(summary: Mapping[str, Any], ours: str) -> tuple[list[str], list[
 def _cell(name: str, value: float | None) -> str:
     if value is None:
         return ""
-    return f"{value:.4g}" if name in _NUMBERS else f"{value:.1%}"
+    return in_figures(value) if name in _NUMBERS else f"{value:.1%}"
+
+
+def in_figures(value: float) -> str:
+    """A number to four figures, or whole if it is in the thousands, as prices are."""
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def scores_of(answers: Any, y: Any, metric: str | None) -> dict[str, Any]:

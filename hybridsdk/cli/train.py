@@ -193,7 +193,7 @@ def _print(model: Any, summary: dict[str, Any], usage: "Usage") -> None:
     count = len(summary["features"])
     features = "1 feature" if count == 1 else f"{count:,} features"
     latest = "the latest " if summary["split"] == "latest" and summary["test_rows"] else ""
-    task = summary["task"]
+    task = "new features" if summary["task"] == "features" else summary["task"]
     if summary["target"] is not None:
         link = "of" if task in ("classification", "regression") else "for"
         task += f" {link} {summary['target']!r}"

@@ -182,6 +182,10 @@ def as_dataset(
         raise ValueError(f"{table.source} needs a target and a feature, but has {quoted(others)}")
     notes = [] if table.has_header else ["Numbered the columns, which have no header"]
     if target is None:
+        if _is_identifier(table, others[-1]) and table.text(others[-1]).is_unique:
+            raise ValueError(
+                f"{table.source}: the last column, {others[-1]!r}, is an id; name the --target"
+            )
         notes.append(f"Took the last column, {others[-1]!r}, as the target")
     target = others[-1] if target is None else table.find(target)
     chosen = list(dict.fromkeys(map(table.find, features)))
@@ -240,10 +244,14 @@ def _read_columns(
 ) -> dict[str, Any]:
     """The columns as numbers or text. The first of `names` is the target."""
     numeric = [name for name in names if name not in written and table.is_numeric(name)]
-    if regression and names[0] not in numeric:
-        numeric.insert(0, names[0])
+    columns: dict[str, Any] = {}
     try:
-        columns = table.all_numbers(numeric, MAX_VALUE)
+        if regression and names[0] not in numeric:
+            columns = table.all_numbers(names[:1], MAX_VALUE)
+    except CellError as error:
+        raise CellError(f"{error}, or name another column as the --target") from None
+    try:
+        columns |= table.all_numbers(numeric, MAX_VALUE)
     except CellError as error:
         raise CellError(f"{error}, or name the column in --categorical or --drop") from None
     for name in names:

@@ -35,6 +35,7 @@ def test_version(cli):
         ("train iris --metric f1", 2, "f1_macro"),
         ("train iris --metric neg_log_loss", 2, "does not suit"),
         ("train iris --regression", 2, "'setosa' is not a number"),
+        ("train iris --model gp", 2, "name another column as the --target"),
         ("train iris --test-size 1", 2, "under 1"),
         ("train iris --kernel rbf --shots 5", 2, "is classical"),
         ("train iris -C 0", 2, "must be positive"),

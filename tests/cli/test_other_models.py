@@ -1,6 +1,7 @@
 """The Gaussian process, the detector and the transformer, in `train`, `predict` and the report."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -83,3 +84,17 @@ def test_a_dry_run_bounds_the_run(cli, pets, model):
 )
 def test_options_of_another_model_are_refused(cli, pets, options, message):
     assert message in " ".join(cli(f"train pets.csv {options}", code=2).stderr.split())
+
+
+def test_a_gaussian_process_with_shots_takes_the_shallow_projected_kernel(cli, pets):
+    summary = cli("train pets.csv --model gp --target weight --shots 500 --seed 0 --json")
+    assert "projected kernel of the ZZ map (1 layer" in summary["model"]["kernel"]
+    assert summary["shot_noise_std"] > 0
+    assert summary["r2"] > 0.9
+
+
+def test_large_errors_are_written_out_in_full(cli, pets):
+    pets.assign(weight=pets["weight"] * 1e5).to_csv("grams.csv", index=False)
+    shown = cli("train grams.csv --model gp --target weight --seed 0").stdout
+    assert "e+0" not in shown
+    assert re.search(r"root mean squared error +\d+,\d{3} ", shown)

@@ -257,3 +257,11 @@ def test_the_public_banknote_file(public_data):
     data = as_dataset(read_table(public_data / "banknote.csv"))
     expected = np.loadtxt(public_data / "banknote.csv", delimiter=",")
     np.testing.assert_array_equal(np.c_[data.X, data.y], expected)
+
+
+def test_an_id_is_not_taken_as_the_target_unasked():
+    rows = [[*row, str(900 - 7 * number)] for number, row in enumerate(ROWS)]
+    Path("ids.csv").write_text(joined([[*HEADER, "pet_id"], *rows]), encoding="utf-8")
+    with pytest.raises(ValueError, match="'pet_id', is an id; name the --target"):
+        as_dataset(read_table("ids.csv"))
+    assert as_dataset(read_table("ids.csv"), target="pet_id").target == "pet_id"
