@@ -13,6 +13,14 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python( no-run)?\n(.*?)^```(?:\n+```text\n(.*?)^```)?", re.S | re.M)
 LINK = re.compile(r"\]\((?!https?:)([^)#]+)[^)]*\)")
+SECTION_LINK = re.compile(r"\]\((?!https?:)([^)#]*)#([^)]+)\)")
+
+
+def anchors(page):
+    """The page's headings as GitHub turns them into anchors."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.S | re.M)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize(
@@ -35,6 +43,16 @@ def test_python_blocks_run(page, capsys):
 def test_links_lead_somewhere():
     links = [(page, link) for page in PAGES for link in LINK.findall(page.read_text())]
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_links_to_sections_lead_to_headings():
+    broken = [
+        (page.name, f"{file}#{anchor}")
+        for page in PAGES
+        for file, anchor in SECTION_LINK.findall(page.read_text())
+        if anchor not in anchors(page.parent / (file or page.name))
+    ]
+    assert broken == []
 
 
 def test_the_readme_lists_every_page():
