@@ -67,7 +67,7 @@ class Tuner:
     ) -> None:
         if candidates.adds_angles:  # Naming an objective asks for the layer.
             tuning = clone(tuning).set_params(objective=angles.objective_of(tuning, offline=True))
-        self._tuning, self._offline = tuning, candidates.offline
+        self._tuning, self._offline, self._learner = tuning, candidates.offline, learner
         self._rows = stratified_sample(learner.strata, tuning.max_rows, derive_seed(seed, "rows"))
         self._splits, self._everyone = restrict(splits, self._rows), np.arange(len(self._rows))
         learner = learner.for_tuning(self._rows, X[self._rows], self._offline)
@@ -104,15 +104,25 @@ class Tuner:
         reduced = self._encoder.reduced(trial, self._everyone)
         return Choice(trial, [], self._encoder.scaled(reduced, trial))
 
+    def saw_labels(self, trial: Trial) -> bool:
+        """Whether the trial's final matrix has seen the labels of the rows that folds score."""
+        return bool(self._splits) and (trial.trained or self._is_aligned(trial))
+
     def held_out(self, trial: Trial) -> tuple[Indices, Floats]:
-        """Rows of `X`, and the trial's outputs on them when each fold trains its own encoding."""
-        if trial.trains_angles:
+        """Rows of `X`, and the trial's outputs on them when each fold trains its own encoding.
+
+        They are simulated, wherever tuning ran, so that they cost nothing.
+        """
+        learner = self._learner.for_tuning(self._rows, self._encoder.X, offline=True)
+        scorer, outputs = replace(self._scorer, learner=learner, offline=True), []
+        if trial.trains_angles or self._is_aligned(trial):
             trial = replace(trial, angles=self.trials[0].angles)
-        scorer, rows = self._scorer, np.concatenate([test for _, test in self._splits])
-        outputs = [
-            scorer.learner.held_out(scorer.gram(trial, split[0]), split, trial)
-            for split in self._splits
-        ]
+        for split in self._splits:
+            own = trial
+            if self._is_aligned(trial):
+                own = max(self._align(trial, split[0]), key=lambda step: step.merit)
+            outputs.append(learner.held_out(scorer.gram(own, split[0]), split, own))
+        rows = np.concatenate([test for _, test in self._splits])
         return self._rows[rows], np.vstack(outputs)
 
     def plan(self) -> Usage:
@@ -155,7 +165,8 @@ class Tuner:
         chosen = history[entries.index(best)]
         if turning:
             report("Tuning the trainable angles")
-            loop = self._align(chosen) if self._by_gradient else self._papers_loop(chosen)
+            by_gradient, rows = self._by_gradient, self._everyone
+            loop = self._align(chosen, rows) if by_gradient else self._papers_loop(chosen)
             history += [trial for trial in loop if trial is not chosen]
             chosen = max(loop, key=lambda trial: trial.merit)
         # Two penalties can come to the same, once the learner has lowered them to what it serves.
@@ -177,10 +188,12 @@ class Tuner:
         turned = (replace(trial, trains_angles=True) for trial in starts)
         return list(dict.fromkeys(self._with_settings(list(turned))))
 
-    def _align(self, start: Trial) -> list[Trial]:
-        reduced = self._encoder.reduced(start, self._everyone)
-        scaling = self._encoder.scaled(reduced, start)
-        steps = angles.alignment_steps(*self._scorer.angle_problem(scaling, start, self._everyone))
+    def _is_aligned(self, trial: Trial) -> bool:
+        return self._objective == "alignment" and self._angle_count(trial) > 0
+
+    def _align(self, start: Trial, rows: Indices) -> list[Trial]:
+        scaling = self._encoder.scaled(self._encoder.reduced(start, rows), start)
+        steps = angles.alignment_steps(*self._scorer.angle_problem(scaling, start, rows))
         return [_aligned(replace(start, angles=tuple(x.tolist())), value) for x, value in steps]
 
     def _papers_loop(self, start: Trial) -> list[Trial]:

@@ -5,11 +5,19 @@ from dataclasses import replace
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from hybridsdk.arrays import Floats
+from hybridsdk.arrays import Floats, Indices
 from hybridsdk.encoding.splits import Split, restrict
 from hybridsdk.estimators.fitting import Outcome
 from hybridsdk.estimators.learner import SvmLearner, shares_restored
 from hybridsdk.estimators.tasks import Classification
+
+
+def usable_splits(codes: Indices, splits: list[Split]) -> list[Split]:
+    """Those that train on several classes. Any other gives one answer, whatever it is asked."""
+    splits = [split for split in splits if np.ptp(codes[split[0]])]
+    if len({code for _, test in splits for code in np.unique(codes[test]).tolist()}) < 2:
+        raise ValueError("there are too few rows or groups to calibrate probabilities on")
+    return splits
 
 
 def calibrate(
@@ -26,11 +34,8 @@ def calibrate(
         sample = outcome.sample
         weights, splits = weights[sample.rows] * sample.factors, restrict(splits, sample.rows)
         return calibrate(replace(outcome, sample=None), weights, splits, sample.learner(learner))
-    # A fold that trains on one class answers with that class, whatever it is asked.
-    splits = [split for split in splits if np.ptp(task.codes[split[0]])]
-    if len({code for _, test in splits for code in task.codes[test].tolist()}) < 2:
-        raise ValueError("there are too few rows or groups to calibrate probabilities on")
     if outcome.held_out is None:
+        splits = usable_splits(task.codes, splits)
         weighted, trainer = task.balanced(outcome.chosen.balance), learner.trainer.surrogate()
         outputs = np.vstack(
             trainer.held_out(weighted, outcome.basis.gram, outcome.chosen.C, splits)

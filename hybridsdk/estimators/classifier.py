@@ -13,11 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from hybridsdk.arrays import Floats
 from hybridsdk.estimators.base import TrainingData
-from hybridsdk.estimators.calibration import calibrate
+from hybridsdk.estimators.calibration import calibrate, usable_splits
 from hybridsdk.estimators.estimator import HybridSVM
 from hybridsdk.estimators.fitting import Outcome
 from hybridsdk.estimators.learner import SvmLearner
 from hybridsdk.estimators.tasks import Classification, class_scores, decision_values
+from hybridsdk.kernels.base import Kernel
 from hybridsdk.scheduler.scheduler import Scheduler
 
 MAX_CLASSES = 100
@@ -223,6 +224,14 @@ class HybridSVC(ClassifierMixin, HybridSVM):  # type: ignore[misc]
 
     def _may_balance(self) -> bool:
         return self.class_weight is None
+
+    def _learner(
+        self, data: TrainingData, kernel: Kernel, trainer: Scheduler, seed: int
+    ) -> SvmLearner:
+        learner = super()._learner(data, kernel, trainer, seed)
+        if self.probability:  # A refusal must come before anything is spent.
+            usable_splits(learner.strata, data.splits(seed))
+        return learner
 
     def _adopt(self, outcome: Outcome, data: TrainingData) -> Floats:
         learner = outcome.learner

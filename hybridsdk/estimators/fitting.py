@@ -101,7 +101,7 @@ class Fitting:
         model, training = _metered("training", lambda: learner.train(basis.gram, trial))
         usage += self._noted(evaluation, remark) + training
         held_out = None
-        if self.tuner is not None and trial.trained and trial.folds:
+        if self.tuner is not None and self.tuner.saw_labels(trial):
             held_out = functools.partial(self.tuner.held_out, trial)
         found = trial, choice.history, choice.scaling, kernel
         return Outcome(*found, self.learner, basis, model, usage, held_out, sample)

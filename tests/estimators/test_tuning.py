@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.datasets import make_moons
-from sklearn.metrics import recall_score
+from sklearn.metrics import log_loss, recall_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import KFold, cross_val_score, train_test_split
 from sklearn.svm import SVC
@@ -167,3 +167,26 @@ def test_large_data_is_tuned_on_a_sample():
 def test_bad_options(tuning):
     with pytest.raises(ValueError, match="must"):
         tuned(tune=tuning).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"kernel": "rbf", "C": 1, "tune": Tuning(scales=[0.5], reductions=["projection"])},
+        {"tune": Tuning(max_qubits=3, reductions=["projection"], objective="alignment")},
+    ],
+    ids=["a single setting", "alignment"],
+)
+def test_probabilities_of_random_labels_stay_near_a_half(options):
+    rng = np.random.default_rng(0)
+    rows, labels = rng.normal(size=(600, 60)), rng.integers(2, size=600)
+    model = tuned(probability=True, **options).fit(rows[:100], labels[:100])
+    assert log_loss(labels[100:], model.predict_proba(rows[100:])) < np.log(2) + 0.1
+
+
+def test_too_few_rows_for_probabilities_are_refused_before_the_kernel_runs():
+    def kernel(left, right):
+        pytest.fail("the kernel was evaluated")
+
+    with pytest.raises(ValueError, match="too few rows or groups to calibrate"):
+        tuned(kernel=kernel, probability=True).fit(X, np.arange(len(X)) == 0)
