@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from hybridsdk.arrays import Bits, Floats, frozen, real_array
@@ -34,8 +35,8 @@ def qubo_energies(matrix: QuboMatrix, bits: Bits) -> Floats:
     """
     if not isinstance(matrix, np.ndarray):
         columns = np.ascontiguousarray(bits.T, dtype=np.float64)
-        energies: Floats = np.einsum("ir,ir->r", matrix @ columns, columns)
-        return energies
+        starts, indices = matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32)
+        return _sparse_energies(starts, indices, np.require(matrix.data, float, "CW"), columns)
     # Not BLAS: its threads spin after a product, and would halve the speed of the next anneal.
     matrix = frozen(np.ascontiguousarray(matrix).view())
     parts = spans(len(bits), max(8 * _SHARE // max(matrix.size, 1), 8))
@@ -123,4 +124,24 @@ def _energies(matrix: Floats, reads: Floats) -> Floats:
                 for j in range(i):
                     fields[read, j] += matrix[i, j]
     energies: Floats = 2 * (fields * reads).sum(axis=1)
+    return energies
+
+
+@jit
+def _sparse_energies(
+    starts: NDArray[np.uint64], indices: NDArray[np.uint32], entries: Floats, columns: Floats
+) -> Floats:
+    """One triangle is enough, which makes this twice as fast as SciPy's product."""
+    reads = columns.shape[1]
+    energies, fields = np.zeros(reads), np.zeros(reads)
+    for i in range(len(columns)):
+        for k in range(starts[i], starts[i + 1]):
+            j = indices[k]
+            if j <= i:
+                weight = entries[k] if j == i else 2 * entries[k]
+                for read in range(reads):
+                    fields[read] += weight * columns[j, read]
+        for read in range(reads):
+            energies[read] += fields[read] * columns[i, read]
+            fields[read] = 0
     return energies

@@ -79,7 +79,7 @@ class NativeAnnealer(AnnealBackend):
 def pick_route(matrix: QuboMatrix, reads: int) -> Route:
     """The fastest route for this many independent reads, however the matrix is stored."""
     if _dense_is_faster(matrix, reads):
-        return DenseRoute(matrix)
+        return DenseRoute(matrix, reads)
     sparse = SparseRoute(matrix)
     large = reads > sparse.group and matrix.shape[0] >= _FEWEST_INTEGER_VARIABLES
     if large and (unit := common_unit(sparse.rows)):
@@ -112,8 +112,8 @@ def _search(request: SearchRequest, sweeps: int | None) -> Reads:
 def _search_route(sparse: SparseRoute) -> Route:
     if unit := common_unit(sparse.rows):
         return IntegerRoute(sparse, unit, spare=sparse.group)
-    if _dense_is_faster(sparse.matrix, 2 * sparse.population):
-        return DenseRoute(sparse.matrix)
+    if _dense_is_faster(sparse.matrix, reads := 2 * sparse.population):
+        return DenseRoute(sparse.matrix, reads)
     return sparse
 
 

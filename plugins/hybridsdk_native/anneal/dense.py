@@ -3,22 +3,34 @@
 import numpy as np
 
 from hybridsdk.plugin import Bits, Floats, QuboMatrix, jit
-from hybridsdk_native.anneal.noise import THRESHOLDS, draw
+from hybridsdk_native.anneal.noise import SINGLE_THRESHOLDS, THRESHOLDS, draw
 from hybridsdk_native.anneal.route import MAX_PASSES, QUENCH, SHRINK, Route, plain
 from hybridsdk_native.vectors import LANES, aligned, below, first_lane, load, store
 
+# With so many of both, a copy in single precision repays the time to make and compile it.
+_MANY_VARIABLES, _MANY_READS = 512, 8
+_COLDEST_SINGLE = 1e-4  # of the largest weight; below this, rounding would rival the temperature
+
 
 class DenseRoute(Route):
-    """Works on the caller's matrix as it is: a copy would take longer than a short anneal."""
+    """Works on the caller's matrix, but sweeps a large one in single precision where it can.
+
+    Its speed is that at which rows come from memory, and such rows are half as long.
+    """
 
     matrix: Floats
     group = 1
 
-    def __init__(self, matrix: QuboMatrix) -> None:
+    def __init__(self, matrix: QuboMatrix, reads: int = 1) -> None:
         self.matrix = plain(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
         # Reads take turns here, so a large problem can afford only a few in a short time.
         self.population = 16 if len(self.matrix) <= 1000 else 4
         self.sweep_seconds = self.estimate(len(self.matrix))
+        self._rough, self._largest = None, 1.0
+        if len(self.matrix) >= _MANY_VARIABLES and reads >= _MANY_READS:
+            self._largest = max(self.matrix.max(), -self.matrix.min()) or 1.0
+            self._rough = np.empty(self.matrix.shape, np.float32)
+            np.divide(self.matrix, self._largest, out=self._rough)
 
     @staticmethod
     def estimate(variables: int) -> float:
@@ -29,7 +41,13 @@ class DenseRoute(Route):
         return costs * (costs > 1e-11 * np.abs(self.matrix.diagonal()))
 
     def sweep(self, bits: Bits, temperatures: Floats, seed: np.uint64, descend: bool) -> None:
-        _anneal(self.matrix, bits[0], temperatures, THRESHOLDS, seed, descend * MAX_PASSES)
+        if self._rough is not None:
+            warm = np.count_nonzero(temperatures > _COLDEST_SINGLE * self._largest)
+            scaled, temperatures = temperatures[:warm] / self._largest, temperatures[warm:]
+            _anneal(self._rough, bits[0], scaled, SINGLE_THRESHOLDS, seed, 0)
+        if descend or len(temperatures):
+            passes = MAX_PASSES if descend else 0
+            _anneal(self.matrix, bits[0], temperatures, THRESHOLDS, seed, passes)
 
 
 @jit

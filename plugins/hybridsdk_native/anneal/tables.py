@@ -112,13 +112,16 @@ def tabulate(rows: Rows, unit: float, order: Indices) -> Table:
         for part in range(PARTS):
             starts[PARTS * row + part + 1] = ends[part]
         for k in range(rows.starts[i], rows.starts[i + 1]):
-            if multiples[k]:
-                part = 0 if multiples[k] > 0 else 1
-                if abs(multiples[k]) != usual or cursors[part] == ends[part]:
-                    part = 2
-                places[cursors[part]] = positions[rows.columns[k]] * INTEGER_LANES
-                weights[cursors[part]] = (multiples[k] & 0xFF) * 0x01010101
-                cursors[part] += 1
+            multiple = multiples[k]
+            if multiple:
+                # The part is computed, since a branch on random signs is mispredicted.
+                side = np.uint8(multiple < 0)
+                fits = (abs(multiple) == usual) & (cursors[side] < ends[side])
+                chosen = side if fits else np.uint8(2)
+                place = np.uint64(cursors[chosen])
+                places[place] = positions[rows.columns[k]] * INTEGER_LANES
+                weights[place] = (multiple & 0xFF) * 0x01010101
+                cursors[chosen] += 1
     return Table(order, starts, places[: ends[2]], weights[: ends[2]], linear[order], wide, usual)
 
 

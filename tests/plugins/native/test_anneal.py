@@ -71,6 +71,15 @@ def test_finds_the_enumerated_minimum_of_mixed_coefficients(route, decades):
         assert found == pytest.approx(lowest_energy(Q), rel=1e-12, abs=0)
 
 
+@pytest.mark.parametrize(("scale", "decades"), [(1e-200, 0), (1e200, 0), (1, 6)])
+def test_single_precision_loses_no_part_of_a_large_dense_problem(scale, decades):
+    sizes = scale * np.logspace(-decades, decades, 64)
+    blocks = [size * random_qubo(8, seed) for seed, size in enumerate(sizes)]
+    bits = native_reads.anneal(DenseRoute(linalg.block_diag(*blocks), reads=8), 8, 500, seed=0)
+    for Q, part in zip(blocks, np.hsplit(bits, len(blocks)), strict=True):
+        assert energies(Q, part).min() == pytest.approx(lowest_energy(Q), rel=1e-12, abs=0)
+
+
 @both_routes
 def test_anneals_parts_of_every_scale(route):
     """A part far below the others does not show in the total, so each is judged alone."""
