@@ -12,13 +12,12 @@ from scipy import sparse
 from hybridsdk.arrays import Floats
 from hybridsdk.errors import Unsuitable
 from hybridsdk.jobs.classical import Problem
-from hybridsdk.jobs.constrained import ConstrainedModel
+from hybridsdk.jobs.constrained import NO_BOUND, ConstrainedModel
 
 Term = tuple[tuple[int, ...], int]  # a product of bits, and its weight
 
 _MAX_FACTOR_RANGE = 2**18  # past this, a solver's tolerance on one bit is a whole unit of its sum
 _TIGHTENING_PASSES = 5
-_NO_BOUND = 2**52  # dimod writes a missing bound as 2**53 - 1
 
 
 class IntegerProgram(Problem):
@@ -89,8 +88,8 @@ class IntegerProgram(Problem):
             matrix=sparse.vstack([rows[1:], ties], format="csr"),
             least=np.append(model.least - constants[1:], least),
             most=np.append(model.most - constants[1:], most),
-            lower=np.append(np.where(model.lower < -_NO_BOUND, -np.inf, model.lower), [0] * added),
-            upper=np.append(np.where(model.upper > _NO_BOUND, np.inf, model.upper), [1] * added),
+            lower=np.append(np.where(model.lower < -NO_BOUND, -np.inf, model.lower), [0] * added),
+            upper=np.append(np.where(model.upper > NO_BOUND, np.inf, model.upper), [1] * added),
             integrality=np.arange(unknowns.count) < unknowns.integers,
             time_limit=time_limit,
             shape=cost.shape,
@@ -102,7 +101,7 @@ def _tightened(model: ConstrainedModel) -> ConstrainedModel:
     lower, upper = model.lower.astype(np.float64), model.upper.astype(np.float64)
     if not (wide := upper - lower > _MAX_FACTOR_RANGE).any():
         return model
-    lower[lower < -_NO_BOUND], upper[upper > _NO_BOUND] = -np.inf, np.inf
+    lower[lower < -NO_BOUND], upper[upper > NO_BOUND] = -np.inf, np.inf
     linear = np.flatnonzero(np.diff(model.nonlinear.indptr)[1:] == 0)
     # Every constraint becomes `terms @ x <= limit`.
     terms = sparse.vstack([model.linear[linear + 1], -model.linear[linear + 1]], format="coo")

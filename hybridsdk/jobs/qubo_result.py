@@ -9,7 +9,7 @@ import numpy as np
 
 from hybridsdk.arrays import Bits, Floats
 from hybridsdk.jobs.base import Result
-from hybridsdk.jobs.constrained import ConstrainedModel
+from hybridsdk.jobs.constrained import NO_BOUND, ConstrainedModel
 from hybridsdk.jobs.qubo_matrix import Labels
 
 
@@ -134,7 +134,12 @@ class QuboResult(Result):
 
 
 def warned(result: QuboResult) -> QuboResult:
-    """The result, after an `InfeasibleWarning` if it is not feasible."""
+    """The result, after an `InfeasibleWarning`, or a warning that its model is unbounded."""
     if not result.feasible:
         warnings.warn(result.infeasibility, InfeasibleWarning, stacklevel=2)
+    elif result.model is not None:
+        runaways = [label for label, value in result.solution.items() if abs(value) > NO_BOUND]
+        if runaways:
+            message = f"the model seems unbounded, since {runaways[0]!r} ran to dimod's limit"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
     return result

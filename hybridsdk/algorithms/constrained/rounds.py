@@ -44,6 +44,11 @@ def solve_in_parts(job: ConstrainedJob, capabilities: AnnealCapabilities) -> Alg
     limits = capabilities.max_variables, capabilities.max_dense_variables
     if job.decompose is False or limits == (None, None):
         raise Unsuitable()
+    if capabilities.billing.priced and not job.decompose:
+        raise Unsuitable(
+            f"decompose=True (--decompose) would solve it in at most {_MAX_ROUNDS} rounds, each of "
+            "which takes many subproblems"
+        )
     return (yield from _solve(job, capabilities))
 
 
@@ -139,6 +144,8 @@ class _Rounds:
             raw = f"The backend's own best feasible read had the energy {self._lowest_read:.10g}"
         rounds = "1 round" if self._count == 1 else f"{self._count} rounds"
         note = f"The answer comes from {rounds} and a classical local search. {raw}."
+        if not self._count:
+            note = "The answer comes from a classical local search alone."
         bits = self._model.expansion.bits(self._kept)
         return result_of(self._job, Reads(bits, interrupted=self.interrupted), note=note)
 

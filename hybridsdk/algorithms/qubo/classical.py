@@ -26,7 +26,7 @@ def solve_classically(job: QuboJob, capabilities: SolverCapabilities) -> Algorit
         raise Unsuitable(f"solves no {job.task}")
     if not job.shape[0]:
         result = job.result(np.zeros((1, 0), dtype=np.uint8))
-        return _judged(job, result, result.energy if result.feasible else np.inf)
+        return warned(_judged(job, result, result.energy if result.feasible else np.inf))
 
     request: QuboJob | IntegerProgram
     if whole:
@@ -42,7 +42,7 @@ def solve_classically(job: QuboJob, capabilities: SolverCapabilities) -> Algorit
     solution: Solution
     (solution,) = yield Batch([request])
     bound = None if solution.bound is None else solution.bound + offset
-    return _judged(job, _result(job, solution.x, solution.converged), bound)
+    return warned(_judged(job, _result(job, solution.x, solution.converged), bound))
 
 
 def _result(job: QuboJob, x: Floats, converged: bool) -> QuboResult:
@@ -61,7 +61,7 @@ def _result(job: QuboJob, x: Floats, converged: bool) -> QuboResult:
 def _judged(job: QuboJob, result: QuboResult, bound: float | None) -> QuboResult:
     """The result with its bound. Only a bound that meets a feasible energy makes it optimal."""
     if not result.feasible:
-        return warned(replace(result, bound=bound))
+        return replace(result, bound=bound)
     if bound is None:
         return result
     model = job.as_model()

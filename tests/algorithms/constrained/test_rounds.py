@@ -6,7 +6,7 @@ import dimod
 import numpy as np
 import pytest
 
-from hybridsdk import HybridError, InfeasibleWarning, QuboJob, Scheduler
+from hybridsdk import BudgetExceeded, HybridError, InfeasibleWarning, QuboJob, Scheduler
 from hybridsdk.algorithms.constrained.local_search import LocalSearch
 from hybridsdk.plugin import AnnealBackend, AnnealCapabilities, Billing, Reads
 from hybridsdk_neal import NealBackend
@@ -250,6 +250,16 @@ def test_a_model_is_decomposed_only_if_no_annealer_takes_it_whole():
     assert [request.variables for request in small.requests] == [8] * 4
 
 
+def test_a_paid_decomposition_must_be_asked_for_and_fit_the_budget():
+    small = Plain(guess, Billing(metered=True, price_per_submission=0.1), max_variables=8)
+    with Scheduler(anneal=small, max_cost=10) as scheduler:
+        with pytest.raises(HybridError, match=r"decompose=True.*at most 60 rounds, each"):
+            run(knapsack(12)[0], scheduler)
+        with pytest.raises(BudgetExceeded):
+            run(knapsack(12)[0], scheduler, decompose=True)
+    assert not small.requests
+
+
 def test_a_constrained_model_runs_by_qaoa():
     cqm, optimum = knapsack(8)
     result = run(cqm, method="qaoa", reads=64)
@@ -282,6 +292,17 @@ def test_what_no_qubo_can_hold_is_refused():
         QuboJob(dimod.DQM())
     with pytest.raises(TypeError, match="read_qubo"):
         QuboJob("plan.lp")
+
+
+@pytest.mark.parametrize("method", ["anneal", "exact"])
+def test_an_unbounded_model_is_called_so(method):
+    with pytest.warns(RuntimeWarning, match="unbounded, since 'n'"):
+        assert not run(dimod.Binary("bit") - dimod.Integer("n"), method=method).optimal
+
+
+def test_the_note_blames_no_backend_that_was_never_asked():
+    result = run(dimod.Integer("n"), target=0)
+    assert (result.usage.submissions, "backend" in result.note) == (0, False)
 
 
 def test_the_objective_of_a_model_can_be_solved_alone():
