@@ -5,6 +5,7 @@ import numpy as np
 from hybridsdk.plugin import Bits, Floats, QuboMatrix, jit
 from hybridsdk_native.anneal.noise import SINGLE_THRESHOLDS, THRESHOLDS, draw
 from hybridsdk_native.anneal.route import MAX_PASSES, QUENCH, SHRINK, Route, plain
+from hybridsdk_native.anneal.sparse import Reals
 from hybridsdk_native.vectors import LANES, aligned, below, first_lane, load, store
 
 # With so many of both, a copy in single precision repays the time to make and compile it.
@@ -108,10 +109,10 @@ def _descend(matrix: Floats, fields: Floats, signs: Floats, passes: int) -> None
 
 @jit
 def _anneal(
-    matrix: Floats,
+    matrix: Reals,
     bits: Bits,
     temperatures: Floats,
-    thresholds: Floats,
+    thresholds: Reals,
     state: np.uint64,
     passes: int,
 ) -> Floats:
