@@ -20,6 +20,7 @@ from hybridsdk.backends.requests import (
     StateRequest,
 )
 from hybridsdk.backends.submissions import Submission, price
+from hybridsdk.errors import Unsuitable
 from hybridsdk.jobs.usage import Stage
 from hybridsdk.journal.entries import Entry
 from hybridsdk.journal.sending import JournalledSender, rows_of
@@ -53,6 +54,7 @@ class Splitter:
     def split(self, requests: Iterable[Request]) -> Iterator[Submission]:
         """The submissions, which are made only as they are asked for."""
         for request in requests:
+            _require_room(request, self.limits)
             match request:
                 case SampleRequest():
                     yield from self._split_samples(request)
@@ -163,6 +165,19 @@ class Splitter:
             if len(missing := calibration.missing()):
                 yield from self._sample_parts(request, calibration, missing, needed)
         return calibration
+
+
+def _require_room(request: Request, limits: Any) -> None:
+    """Decline a request that is too wide, since a plugin's algorithm may not have checked."""
+    match request:
+        case SampleRequest() | StateRequest():
+            size, limit, unit = request.circuit.num_qubits, limits.max_qubits, "qubits"
+        case QuboRequest():
+            size, limit, unit = request.variables, limits.max_variables, "variables"
+        case _:
+            return
+    if limit is not None and size > limit:
+        raise Unsuitable(f"takes at most {limit} {unit}, and the job has {size}")
 
 
 def _joined_states(parts: list[Any]) -> Any:

@@ -11,11 +11,14 @@ from qiskit import QuantumCircuit
 
 from hybridsdk import BudgetExceeded, HybridError, QuboJob, Scheduler, metering
 from hybridsdk.plugin import (
+    AnnealBackend,
+    AnnealCapabilities,
     Batch,
     Billing,
     ClassicalSolver,
     Job,
     LinearSystem,
+    QuboRequest,
     Result,
     SampleRequest,
     Solution,
@@ -49,6 +52,35 @@ def rounds(job, capabilities):
     except KeyboardInterrupt:
         yield Batch(note="interrupted")
     return Found(energies)
+
+
+@pytest.mark.parametrize("metered", [False, True])
+def test_a_circuit_is_never_sent_to_a_backend_that_is_too_narrow(metered):
+    circuit = QuantumCircuit(3)
+    circuit.measure_all()
+
+    def measure(job, capabilities):
+        yield Batch([SampleRequest(Template(circuit), np.empty((1, 0)), 5, np.uint64([1]))])
+        return Found(None)
+
+    narrow = Sampler("narrow", Billing(metered=metered), max_qubits=2)
+    result = Scheduler([narrow, "native"], journal="journal").run(job_of("gate", measure))
+    assert (result.backend, narrow.calls) == ("native", [])
+    assert result.passed_over == ("narrow: takes at most 2 qubits, and the job has 3",)
+
+
+def test_a_qubo_is_never_sent_to_an_annealer_that_is_too_small():
+    class Small(AnnealBackend):
+        capabilities = AnnealCapabilities(max_variables=2)
+
+        def sample(self, request):
+            pytest.fail("the QUBO was sent")
+
+    def anneal(job, capabilities):
+        yield Batch([QuboRequest(np.eye(3), 5, 0)])
+        return Found(None)
+
+    assert Scheduler(anneal=[Small(), "native"]).run(job_of("anneal", anneal)).backend == "native"
 
 
 def test_a_job_with_no_algorithm_says_what_to_register():
