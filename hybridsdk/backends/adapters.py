@@ -21,7 +21,7 @@ from hybridsdk.jobs.base import Kind
 from hybridsdk.jobs.circuits.normal_form import STANDARD_GATES
 from hybridsdk.seeds import derive_seed
 
-# Classes are known by their own module, and not by their bases: a subclass may call anyone.
+# Classes are known by their own module, and not by their bases: a subclass may be a paid one.
 _AER_SAMPLER = "qiskit_aer.primitives.sampler_v2"
 _BACKEND_SAMPLER = "qiskit.primitives.backend_sampler_v2"
 _STATE_SAMPLER = "qiskit.primitives.statevector_sampler"

@@ -18,7 +18,7 @@ class Billing:
     ----------
     metered : bool, optional
         Whether the work spends money or a quota, and so needs a budget. If it is left out, any
-        time or price implies it. False beside such figures declares a rehearsal.
+        time or price implies it. False with times or prices declares a rehearsal.
     seconds_per_submission, seconds_per_execution : float, default=0.0
         The QPU time of each submission, and of each shot or read in it.
     price_per_second, price_per_submission, price_per_execution : float, default=0.0

@@ -66,7 +66,7 @@ def checked_compilation(backend: Backend, circuit: QuantumCircuit, compiled: Any
 
 
 def checked_status(backend: Backend, status: Any) -> Status:
-    """A job's status, if it is one that a wait can end on."""
+    """A job's status, if its state is one that the scheduler knows."""
     with _judging(backend, "job status"):
         _require_type(status, Status)
         if status.state not in _STATES:

@@ -192,4 +192,4 @@ class Queue(ABC, Generic[AnyRequest, Answer]):
         return None
 
     def flush(self) -> None:
-        """Hear that a group of jobs that belong together has been submitted."""
+        """Called once a group of jobs that belong together has been submitted."""

@@ -36,7 +36,7 @@ _FORMS = {
 
 
 class Assessment:
-    """That of a support vector classifier or regressor."""
+    """The assessment of a support vector classifier or regressor."""
 
     def __init__(self, model: Any, dataset: Dataset, metric: str | None) -> None:
         self.model, self.dataset, self.metric = model, dataset, metric
@@ -146,7 +146,7 @@ class _Transformer(Assessment):
 
 
 def figures(model: Any) -> Scores:
-    """What a fit came to, by name."""
+    """The fitted values to report, by name."""
     if isinstance(model, QuantumFeatures):
         return {"features_out": len(model.dual_coef_), "landmarks": len(model.support_)}
     if isinstance(model, HybridGPR):

@@ -17,7 +17,7 @@ FAILED, BAD_INPUT, OVER_BUDGET = 1, 2, 3
 
 
 class Guarded(TyperGroup):
-    """Shows errors and warnings without Python's trappings, unless HYBRIDSDK_DEBUG is set."""
+    """Shows errors and warnings without tracebacks, unless HYBRIDSDK_DEBUG is set."""
 
     def invoke(self, ctx: Any) -> Any:
         try:
@@ -35,7 +35,7 @@ class Guarded(TyperGroup):
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: once(f"warning: {message}")
                 outcome = super().invoke(ctx)
-                sys.stdout.flush()  # A full disk must fail the command, and not Python's exit.
+                sys.stdout.flush()  # A full disk then fails here, where it can be reported.
                 return outcome
         except (typer.TyperException, typer.Exit, typer.Abort, BrokenPipeError):
             raise

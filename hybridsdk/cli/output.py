@@ -156,7 +156,7 @@ def inert(cell: str) -> str:
 
 
 def _safe(text: str) -> str:
-    """Text that steers no terminal, and that standard output can encode."""
+    """Text without terminal control codes, which standard output can encode."""
     from hybridsdk.display import printable
 
     encoding = sys.stdout.encoding or "utf-8"

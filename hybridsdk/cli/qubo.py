@@ -161,7 +161,7 @@ def _read(path: Path, format: str | None, instance: int | None, maximize: bool) 
 
 
 def _run(scheduler: "Scheduler", jobs: "list[QuboJob]") -> "list[QuboResult]":
-    """The results, as far as one that Ctrl-C ended."""
+    """The results, up to the first one that Ctrl-C interrupted."""
     from hybridsdk.jobs.qubo_result import InfeasibleWarning
 
     results: list[QuboResult] = []

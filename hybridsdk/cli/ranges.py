@@ -10,7 +10,7 @@ from hybridsdk.datasets.encoder import Column
 from hybridsdk.encoding.ranges import Ranges
 
 _MANY_ROWS = 10
-_LEAST_SHARE = 0.15  # The rare values of a column that is mostly zeros are all tail.
+_LEAST_SHARE = 0.15  # In a column that is mostly zeros, every other value lies in a tail.
 _FACTOR = 7  # A sample of a column that is ten times too large may look somewhat less so.
 _LEAST_OUTSIDE = 0.1
 _SAME_SHAPE = 3  # The quantiles of a rescaled column move alike, to within this factor.

@@ -66,7 +66,7 @@ def baseline_scores(
 
 
 def sampling_notes(rows: int) -> list[str]:
-    """What to say of a baseline that had so many rows to train on."""
+    """Notes on how many rows the baseline was trained on."""
     sampled = f"Trained the baseline on a sample of {BASELINE_ROWS:,} rows"
     return [sampled] if rows > BASELINE_ROWS else []
 

@@ -61,15 +61,15 @@ def compare(
     Parameters
     ----------
     X : array-like or sparse matrix of shape (rows, features)
-        Numbers, or anything that `encoder` takes. A DataFrame's columns of dates are no features.
+        Numbers, or anything that `encoder` takes. A DataFrame's date columns are not features.
     y : array-like of shape (rows,)
         Classes, or numbers to predict.
     groups : array-like of shape (rows,), optional
         Rows of one group are never on both sides of a fold, and count as one in the intervals.
     times : array-like of shape (rows,), optional
         A date or a number for each row. Each fold is then scored on later rows than it trains on.
-        By default, and if there are no `groups`, they are the index or a column of dates that a
-        DataFrame's rows are in the order of.
+        Without `groups`, a DataFrame that is sorted by its index or a column of dates uses those
+        dates by default.
     shuffle : bool, default=False
         Whether to make random folds even if a DataFrame is in the order of its dates.
     kernels : list or dict, default=("auto",)
@@ -81,8 +81,8 @@ def compare(
         scikit-learn estimators to add to the RBF SVM, the linear SVM and the random forest. They
         are fitted as they are given.
     regression : bool, optional
-        By default, whether `y` has fractions, or whole numbers too many to be classes: over 20,
-        with under four rows each on average.
+        By default it is True if `y` has fractions, or over 20 distinct whole numbers with under
+        four rows each on average.
     scoring : str or callable, optional
         What to tune for and compare, as in scikit-learn. By default accuracy, balanced if the
         classes are skewed, or R squared.

@@ -32,16 +32,16 @@ class Tuning(BaseEstimator):  # type: ignore[misc]
     reductions : sequence of {None, "bandwidths", "projection"}, optional
         What to train on the labels before the kernel. None among them trains nothing, and reduces
         wide data to its principal components. By default a quantum kernel tries all three, and a
-        classical kernel only None. So does a sweep of `scales` on data that needs no reduction.
+        classical kernel only None. A sweep of `scales` on narrow data also tries only None.
     max_qubits : int, optional
         Wider data is reduced to fit. The default is 8, or 128 for the shallow maps of
         `kernel="auto"` on a simulator that takes them. Your own circuit is never reduced.
         Where shots are paid for, the planner chooses the width unless you give this.
     max_iter : int, optional
         The most evaluations for the trainable angles; 0 leaves them alone. The default is 50 by
-        gradient, and 5 for each angle but at least 10 by COBYLA. A map with no angles of its own
-        is given a layer of them if you set this, `start` or `objective`. So is a named map's exact
-        fidelity kernel on one or two qubits, unless you give `scales`.
+        gradient, and 5 for each angle but at least 10 by COBYLA. If a map has no angles of its own,
+        setting this, `start` or `objective` adds a layer of them. A named map's exact fidelity
+        kernel on one or two qubits gets that layer by default, unless you give `scales`.
     target : float, optional
         COBYLA stops on reaching this value of the objective. The default is a perfect score.
     start : {"zeros", "random"}, default="zeros"
@@ -53,11 +53,11 @@ class Tuning(BaseEstimator):  # type: ignore[misc]
         simulated. "score" is the paper's loop: COBYLA on the score of the folds. "auto" is "score"
         with a random start or on the backends, and otherwise "likelihood".
     max_rows : int, default=1000
-        The most training rows that take part. The C that they favour is divided by the root of
-        the factor by which the data is larger.
+        The most training rows that take part. With more rows than this, the chosen C is
+        multiplied by sqrt(max_rows / rows), because C weighs a sum over all the rows.
     on : {"simulator", "backends"}, default="simulator"
         "backends" runs all of tuning where the final fit runs, as in the paper, at many times the
-        cost. So does a circuit that the simulator cannot afford.
+        cost. That also happens if the circuit is too large to simulate.
     design : str, optional
         The name of a design in the model's `frontier`, which fixes the circuit, its shots and its
         landmarks. By default, a fit whose shots are paid for takes the cheapest design that is

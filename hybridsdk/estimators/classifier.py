@@ -68,7 +68,7 @@ class HybridSVC(ClassifierMixin, HybridSVM):  # type: ignore[misc]
     classes_ : ndarray of shape (classes,)
         The labels, in order.
     support_, support_vectors_ : ndarray
-        The numbers and the features of the rows that predictions compare with, in training order.
+        The indices and the features of the rows that predictions compare with, in training order.
         In a low-rank fit they are the landmarks.
     dual_coef_, intercept_ : ndarray
         A row and a value for each pair of classes (0, 1), (0, 2) and so on. A positive output

@@ -79,10 +79,10 @@ class HybridGPR(RegressorMixin, UnweightedEstimator):  # type: ignore[misc]
     target_mean_, target_scale_ : float
         The mean and the standard deviation of the training targets.
     dual_coef_ : ndarray of shape (1, support)
-        Times a row's kernel with the support, these give its scaled prediction.
+        A row's scaled prediction is these times its kernel values with the support.
     explained_, uncertain_ : ndarray of shape (rank, support)
-        Times the same, these give vectors whose squared lengths are the part of the row's prior
-        variance that the support explains, and the part of that which a low-rank fit leaves open.
+        Matrices that give `std`. A row's variance falls by the squared norm of `explained_` times
+        its kernel values and, in a low-rank fit, rises by that of `uncertain_` times them.
     unexplained_ : float
         In a low-rank fit, how much of a row's prior variance `noise_` already stands for.
     decay_ : float

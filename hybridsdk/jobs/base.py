@@ -57,7 +57,7 @@ class Result(Tabular):
     passed_over: tuple[str, ...] = field(default=(), repr=False)
 
     def _figures(self) -> dict[str, object]:
-        """What the table shows of the result's own, by name. None is left out."""
+        """The result's own rows in its printed table. Values of None are left out."""
         shown = [one.name for one in fields(self) if one.repr and one.name not in vars(Result)]
         return {name: getattr(self, name) for name in shown}
 

@@ -77,7 +77,7 @@ class CircuitJob(Job[CircuitResult]):
         Fixes the shots on a simulator.
     mitigation : bool, optional
         Whether expectations are corrected for readout errors, which two more circuits measure.
-        By default they are on a noisy backend. Counts are never corrected.
+        The default is True on a noisy backend. Counts are never corrected.
     blocks : int or list of lists of int, optional
         On a chip, the most copies to run side by side, or each copy's line of qubits. A circuit
         that was transpiled for the chip runs once, on its own qubits, unless this is given.

@@ -17,7 +17,7 @@ Integers = NDArray[np.int64]
 NO_BOUND = 2**52  # dimod writes a missing bound as 2**53 - 1
 _ROUNDING = 1e-13  # the share of a constraint's size that rounding may account for
 _USUAL_VALUE = 10**6  # an integer without bounds counts as this large in a constraint's size
-_SHARE_OF_A_STEP = 1e-4  # past which a violation is real, however large its constraint is
+_SHARE_OF_A_STEP = 1e-4  # a violation above this share of a step is never put down to rounding
 
 
 class BinaryExpansion:

@@ -6,7 +6,7 @@ from hybridsdk.arrays import Floats
 from hybridsdk.jobs.classical import SvmDual
 from hybridsdk.jobs.gram import DenseGram, FactoredGram, Gram
 
-_SHARE = 0.03  # of the outputs' spread: what a relative gap of 1 means
+_SHARE = 0.03  # The gap is measured relative to this share of the outputs' spread.
 _LEAST_SPREAD = 0.05  # At the optimum of a narrow kernel, all the outputs may be equal.
 
 

@@ -50,8 +50,8 @@ class QuboJob(Job[QuboResult]):
     initial : array or dict, optional
         A solution to start from, in the form of a result's `solution`. The result is no worse.
     decompose : bool, optional
-        Whether a problem that no annealer takes whole is solved in parts. By default it is on
-        free annealers, and is refused on those that charge.
+        Whether a problem that no annealer takes whole is solved in parts. By default, free
+        annealers do so, and those that charge refuse the problem.
     reads : int, optional
         How many samples to draw: anneals, or shots of QAOA. For a constrained model it is the
         number in each round. The default is the backend's own.

@@ -21,7 +21,7 @@ class LinearKernel(Kernel):
     """
 
     scales = (1.0,)
-    takes_raw_features = False  # on features of unequal size, the dual takes for ever
+    takes_raw_features = False  # on features of unequal size, the dual converges very slowly
 
     def between(self, left: Descriptions, right: Descriptions | None = None) -> Floats:
         matrix: Floats = left @ (left if right is None else right).T

@@ -201,9 +201,9 @@ class Scheduler:
         Parameters
         ----------
         function : callable
-            It may run free jobs.
+            It takes one item, and may run jobs on free backends only.
         items : sequence
-            Its arguments.
+            What to call it on.
 
         Returns
         -------

@@ -126,7 +126,7 @@ class Connection:
 def _diagnose(
     error: BaseException, handling: BaseException | None, unknown: type[HybridError]
 ) -> tuple[type[HybridError], str]:
-    """The kind of error and its reason, by its causes, short of the one that the caller had."""
+    """Classify an error by its chain of causes, ignoring the caller's own exception."""
     cause: BaseException | None = error
     while cause is not None and cause is not handling:
         if isinstance(cause, HybridError):

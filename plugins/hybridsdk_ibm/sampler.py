@@ -1,4 +1,4 @@
-"""A request in the terms of IBM's sampler, and its result in ours."""
+"""Converts requests for IBM's sampler, and converts its results back."""
 
 import math
 from typing import Any

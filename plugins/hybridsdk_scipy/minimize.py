@@ -36,7 +36,7 @@ class _Watched:
         return value
 
     def bounded(self, point: Floats) -> float:
-        """Where there is no value, one above all others, which a solver can back away from."""
+        """The value, with NaN replaced by a high one that a solver can back away from."""
         value = self.value(point)
         return (
             value if math.isfinite(value) else self._greatest + (self._greatest - self.least or 1)

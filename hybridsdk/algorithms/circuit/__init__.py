@@ -47,7 +47,7 @@ def _design(job: CircuitJob, capabilities: GateCapabilities) -> Design:
     """A circuit that was transpiled for this chip stays where it was put."""
     modelled = capabilities.simulated and capabilities.noisy and capabilities.target is None
     if modelled and job.blocks is None and job.layout != tuple(range(job.qubits)):
-        # A noise model knows qubits by the numbers that they had before the idle ones went.
+        # A noise model refers to qubits by their numbers before idle ones were removed.
         return Design.sampling(job.replace(blocks=(job.layout,)), capabilities)
     chip = Chip.of(capabilities.target) if job.placed and job.blocks is None else None
     if chip is None or not _fits(job.body, job.layout, chip):

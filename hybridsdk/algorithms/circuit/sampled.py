@@ -28,7 +28,7 @@ def measured_bits(
     (bits,) = yield design.batch([request], f"counts at {design.shots:,} shots", mitigated=False)
     bits = design.packing.bits_by_row(bits)[: len(values)]
     if (taken := bits.shape[1]) > design.shots:
-        # The copies' shots were rounded up. A backend may sort them, so the spare go at random.
+        # The copies' shots were rounded up. They may be sorted, so drop the extra ones at random.
         kept = [np.random.default_rng(seed).permutation(taken)[: design.shots] for seed in seeds]
         bits = np.take_along_axis(bits, np.array(kept)[:, :, None], axis=1)
     read: Bits = bits.take([qubit or 0 for qubit in readout], axis=2)

@@ -5,8 +5,8 @@ This is the augmented Lagrangian method. A constraint with left side s costs
 
 - Where s may take one value or two neighbouring ones, as in a one-hot or an at-most-one
   constraint, these are a and b, and the product is positive just where the constraint is broken.
-- In any other inequality, a and b are the bound that presses, and the multiplier steers the reads
-  to it. An inequality that does not press costs nothing.
+- In any other inequality, a and b are the active bound, and the multiplier steers the reads
+  to it. An inactive inequality costs nothing.
 - A nonlinear or very long constraint has the multiplier alone, since its square is no small QUBO.
 """
 
@@ -17,8 +17,8 @@ from scipy import sparse
 from hybridsdk.arrays import Floats
 from hybridsdk.jobs.constrained import BinaryExpansion, ConstrainedModel, Integers
 
-_MAX_COUPLINGS = 2**22  # that the squares of all constraints may add to a QUBO
-_FEASIBLE_SHARE = 0.4  # of the best reads; penalties that give more hide the objective
+_MAX_COUPLINGS = 2**22  # the most that all squared constraints may add to a QUBO
+_FEASIBLE_SHARE = 0.4  # the share of the best reads to keep feasible; more hides the objective
 _WEIGHT_RANGE = 1e4  # how many times larger or smaller than at first a weight may become
 
 
@@ -47,7 +47,7 @@ class Penalties:
         return self._penalised(expansion, weights, np.where(self._exact, self._multipliers, varied))
 
     def densest_qubo(self, expansion: BinaryExpansion) -> sparse.csr_array:
-        """The QUBO in which every constraint presses."""
+        """The QUBO in which every constraint is active."""
         signs = np.where(self._most < np.inf, 1.0, -1.0)
         return self._penalised(expansion, self._weights * self._squared, self._weights * signs)
 
@@ -69,7 +69,7 @@ class Penalties:
         # Exact penalties rise where they are broken, and together they keep some reads feasible.
         feasible = 1 - broken[:, self._exact].any(axis=1).mean()
         exact = 0.6 * (_FEASIBLE_SHARE - feasible) + 0.5 * broken.mean(axis=0)
-        # The other weights keep the reads within a third of a step of the bound that presses.
+        # The other weights keep the reads within a third of a step of the active bound.
         distance = np.abs(sides - bound).mean(axis=0) / self._steps
         inexact = np.where(shifted == bound, 0.0, 0.3 * np.tanh(3 * distance - 1))
         factors = (

@@ -27,9 +27,9 @@ _PATIENCE = 20  # the rounds without a gain that end a search with no time limit
 _TARGET_SECONDS = 60.0  # how long a target is looked for, if there is no time limit
 _DECOMPOSED_ROUNDS = 20
 _WINDOW = 63  # how far apart the values of an integer may be in one round
-_STARTS = 16  # the most reads that a round improves, and the number of crosses that it adds
+_STARTS = 16  # the most reads that a round improves, and the number of crossovers that it adds
 _MUTATIONS = 8
-_KEPT = 32  # the best distinct solutions, which are the parents of crosses and make the result
+_KEPT = 32  # the best distinct solutions, kept for crossovers and for the result
 
 _progress = logging.getLogger("hybridsdk.progress")
 
@@ -92,7 +92,7 @@ class _Rounds:
         self._kept, self._best = start[:0], (math.inf, math.inf)
         self._keep(np.vstack([start, self._search.improve(start, self._random)]))
         self._expansion = self._window()
-        # A little way in from the solution, so that no product of variables has a slope of zero.
+        # Step slightly away from the solution, so that no product of variables has zero slope.
         point = self._expansion.lower + self._expansion.places.sum(axis=1) / 2
         point[: start.shape[1]] += 0.9 * (self._kept[0] - point[: start.shape[1]])
         self._penalties = Penalties(self._quadratic, point)

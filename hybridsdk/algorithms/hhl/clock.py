@@ -110,7 +110,7 @@ def estimate_clock(
 
     A textbook clock's error is known only from its table, so its qubits are a lower bound.
     """
-    # Floats resolve no longer clock. From there on, each doubling takes one more qubit.
+    # Floats cannot resolve a longer clock. Beyond it, each doubling takes one more qubit.
     doublings = max(math.ceil(math.log2(condition)) - 32, 0)
     condition, error = math.ldexp(condition, -doublings), max(error, 1e-6)
     least = _fewest_qubits(condition, signed, error, textbook)
@@ -143,7 +143,7 @@ def _dials(
 
 
 def _best_fit(dials: list[_Dial], condition: float, error: float, any_shape: bool) -> "_Fit":
-    # A long clock's fit only estimates its error, so it keeps some in hand.
+    # A long clock's fit only estimates its error, so it leaves a safety margin.
     aim = error if dials[0].size <= _BLUR else error / 4
     shapes = np.geomspace(0.3, 24, 16) if any_shape else math.log(condition / error) * _SHAPES
     fits = (_Fit(dial, shape, aim) for dial in dials for shape in shapes)

@@ -42,7 +42,7 @@ class Design:
             )
         tolerance, aim = tolerance_and_aim(job, sampled)
         system = System(job)
-        # Shots are the dearest way to accuracy, so they get most of the tolerance.
+        # Sampling error is the most expensive to reduce, so it gets most of the tolerance.
         room = aim / 4 if sampled else max(aim - ROUNDING * system.condition, aim / 2)
         share = clock_share(job, room)
         error = 2 ** (math.floor(4 * math.log2(share)) / 4)  # so that near tolerances share a fit

@@ -31,7 +31,7 @@ def checked_circuit(
     noisy = design.sampled and target is not None and not capabilities.ideal
     rates = _two_qubit_errors(target) if noisy else []
     if rates:
-        # A deep circuit is slow to compile, and compiling will not save nine gates in ten.
+        # A deep circuit is slow to compile, and compiling will not remove 90% of its gates.
         _require_quiet(design, 1 - (1 - min(rates)) ** (cx / 10), cx)
     takes_any_gate = target is None and capabilities.basis_gates is None and not capabilities.noisy
     if cx > MAX_COMPILED_CX and not takes_any_gate:
@@ -49,7 +49,7 @@ def checked_circuit(
         fidelity, cx = _fidelity(compiled, target), compiled.num_nonlocal_gates()
     except TranspilerError:  # the plugin compiles to gates of its own
         fidelity = (1 - statistics.median(rates)) ** cx
-    # A shot with a fault is lost to x. Some are worse: one that flips a sign counts against it.
+    # A faulty shot tells nothing about x, and one that flips a sign biases the estimate.
     noise = 1 - fidelity**1.25
     _require_quiet(design, noise, cx)
     return circuit, noise

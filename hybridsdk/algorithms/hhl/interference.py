@@ -86,7 +86,7 @@ class Interference:
         return math.ceil(float((self._radii(norms) / (error * norms)).max()) ** 2)
 
     def _radii(self, norms: Floats) -> Floats:
-        """How far one shot's estimate of amplitudes with these norms strays, but for the risk.
+        """A high-probability bound on one shot's error, for amplitudes with these norms.
 
         The variances' sum follows from the norm. The worst case has them as uneven as can be.
         """

@@ -21,7 +21,7 @@ MAX_EXECUTIONS = 10**8
 RISK = 0.01
 """The chance that the shots miss the error that they were counted for."""
 
-_ONE_ROUND = 20_000  # executions too few to be worth another submission to save
+_ONE_ROUND = 20_000  # up to this many executions, a second round saves too little
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ class System:
 
     def __init__(self, job: HHLJob) -> None:
         spectrum = job.spectrum
-        # Rungs to each doubling. A coarse bound could wrap the phases of a time that is given.
+        # Rounding steps per doubling. With a given time, a coarse bound could wrap the phases.
         rungs = 64 if job.time else 4
         top = math.ceil(rungs * math.log2(spectrum.largest))
         bottom = min(math.floor(rungs * math.log2(spectrum.smallest)), top - 1)
@@ -33,7 +33,7 @@ class System:
         columns = job.b.reshape(len(job.A), -1)
         peaks = np.abs(columns).max(0)
         self.kept = peaks > 0
-        columns = columns[:, self.kept] / peaks[self.kept]  # or squares could overflow
+        columns = columns[:, self.kept] / peaks[self.kept]  # scaled, so squares cannot overflow
         norms = np.linalg.norm(columns, axis=0)
         self.vectors: NDArray[Any] = columns / norms
         with np.errstate(over="ignore", under="ignore"):

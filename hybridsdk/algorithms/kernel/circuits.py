@@ -68,5 +68,6 @@ def readout_circuit(qubits: int) -> Copy:
 
 def _copy(circuit: QuantumCircuit, on_line: bool) -> Copy:
     circuit, places = route(circuit) if on_line else (circuit, list(range(circuit.num_qubits)))
-    circuit.global_phase = 0  # or Qiskit would add up every copy's, symbolically, for minutes
+    # Qiskit would take minutes to add up the symbolic global phases of all the copies.
+    circuit.global_phase = 0
     return Copy(Template(circuit), tuple(places))

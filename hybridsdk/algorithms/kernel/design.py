@@ -20,7 +20,7 @@ from hybridsdk.jobs.kernel import EncodingJob
 from hybridsdk.threads import spans
 
 ROWS_A_REQUEST = 2**18
-_MOST_UNMAPPED = 256  # a backend that declares more qubits and no map is giving a bound
+_MOST_UNMAPPED = 256  # past this, a width with no coupling map is only an upper bound
 CALIBRATION_SHOTS = 4
 """A calibration takes this many times a circuit's shots, since its error spreads to many."""
 ECHO_SECONDS = 3600.0
@@ -75,7 +75,7 @@ class Design:
 
     @property
     def calibrates_readout(self) -> bool:
-        """Not if the backend chooses the qubits, since it might choose others for this."""
+        """False if the backend picks the qubits, since it might calibrate other ones."""
         return self.calibrates and (self.blocks is not None or self.capabilities.target is None)
 
     @property
@@ -103,7 +103,7 @@ class Design:
         return pauli_circuit(self.job.template, self.on_line)
 
     def taken(self, shots: int) -> int:
-        """The shots that a circuit gets when it asks for so many: the same on each copy."""
+        """The requested shots, rounded up so that every copy gets the same number."""
         return self.copies * math.ceil(shots / self.copies)
 
     def for_rows(self, count: int, shots: int) -> "Design":

@@ -14,7 +14,7 @@ from hybridsdk.jobs.kernel import ConcentratedKernel, EncodingJob
 
 LEAST_ROWS = 8
 """Fewer rows than this say too little about the spread of a kernel."""
-_WIDEST, _GROUP = 12, 8  # qubits simulated at a time: of a whole circuit, and of a wider one
+_WIDEST, _GROUP = 12, 8  # the widest circuit simulated whole; the group size for wider ones
 _LEAST_SURVIVAL = 0.1  # below this, the device is more to blame than the data
 
 
@@ -25,7 +25,7 @@ def diagnose(forecast: Forecast, rows: Floats) -> str:
     if len(rows) < LEAST_ROWS:
         return ""
     if job.qubits > _WIDEST and not isinstance(job.feature_map, PauliMap):
-        # Too wide to simulate, so it is judged as if its values were spread as far as can be.
+        # It is too wide to simulate, so assume the widest possible spread of values.
         return judge(forecast, np.array([0.0, 1.0]))
     rows = _sample(rows)
     parts = [_states(job, rows, group) for group in _groups(job)]

@@ -1,4 +1,4 @@
-"""The noise that a design will meet, foretold for the diagnosis and for tuning."""
+"""The noise that a design will meet, predicted for the diagnosis and for tuning."""
 
 import functools
 from dataclasses import dataclass, replace

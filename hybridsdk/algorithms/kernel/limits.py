@@ -11,7 +11,7 @@ from hybridsdk.jobs.kernel import EncodingJob
 from hybridsdk.jobs.template import Template
 
 _MEMORY = psutil.virtual_memory().total
-_MOST_UPDATES = 2e14  # of an amplitude by a gate: over a day at two billion a second
+_MOST_UPDATES = 2e14  # amplitudes times gates: over a day at two billion a second
 _WIDEST_ENTANGLED = 20  # the most qubits, all entangled with each other, that a network might take
 
 

@@ -22,7 +22,7 @@ from hybridsdk.seeds import mix
 
 @dataclass(frozen=True)
 class Packing:
-    """So many `copies`, which run one row between them or, if `separate`, a row each."""
+    """Copies of a circuit that share one row's shots or, if `separate`, run a row each."""
 
     copies: int
     separate: bool = False

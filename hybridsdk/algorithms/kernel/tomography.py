@@ -45,7 +45,7 @@ def measured_states(
     readings = Readings.of(design, answers, len(rows) * len(settings))
     means, squares = np.zeros((2, len(rows), 4**qubits))
     for number, values in enumerate(readings.values[:, list(design.pauli.places)]):
-        # From a setting and a reading to I, X, Y and Z. Each setting has an equal say in I.
+        # From a setting and a reading to I, X, Y and Z. I is averaged over all the settings.
         maps = [np.vstack([np.full(6, 1 / 3), np.kron(np.eye(3), pair)]) for pair in values]
         counts = np.where(readings.calibration[:, None] == number, readings.counts, 0)
         shares = counts.reshape(len(rows), -1) / design.taken(shots)
@@ -74,7 +74,7 @@ def fidelity_errors(
         (a, a_errors), (b, b_errors) = left, right
         raw: Floats = np.sqrt(a_errors**2 @ b.T**2 + a**2 @ b_errors.T**2) / size
         return raw
-    # A purified state strays at right angles to itself, by this variance in each real direction.
+    # A purified state's error is orthogonal to it, with this variance in each real direction.
     sideways = ((errors**2 * (1 - means**2)).sum(axis=1) for means, errors in (left, right))
     stray = np.add.outer(*sideways) / (2 * size**2 * (size - 1))
     drift = 2 * stray * (1 + (size - 2) * matrix)

@@ -70,7 +70,7 @@ def _stand_ins(
 
 
 class _State:
-    """A value for every variable, on its way down. Each step is added to the search's reads."""
+    """The current assignment of all variables. Each step is added to the search's reads."""
 
     _sets: Indices
 
@@ -144,7 +144,7 @@ class _State:
         disputed = self._bits != rival
         self._rival = None
         self._start(best)
-        # In a cut, a state's complement is as good, so the smaller part is the one in dispute.
+        # In a cut, a state's complement is as good, so take the smaller set of differences.
         self._disputed = disputed if disputed.mean() <= 0.5 else ~disputed
 
     def _start(self, bits: Bits | None) -> None:

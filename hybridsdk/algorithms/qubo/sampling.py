@@ -13,7 +13,7 @@ from hybridsdk.backends.search import Search
 from hybridsdk.errors import Unsuitable
 from hybridsdk.jobs.qubo import QuboJob, QuboMatrix, QuboResult
 
-_SECONDS_FOR_A_TARGET = 60.0  # after which a free search with no time limit gives up
+_SECONDS_FOR_A_TARGET = 60.0  # how long a free search with no time limit looks for its target
 
 
 def sample_qubo(job: QuboJob, capabilities: AnnealCapabilities) -> Algorithm[QuboResult]:

@@ -1,1 +1,1 @@
-"""What a user's circuit means, fixed once where it enters."""
+"""Reduces a user's circuit, once, to the form that every backend runs."""

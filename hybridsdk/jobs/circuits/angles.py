@@ -14,7 +14,7 @@ Angle = tuple[int, float]
 
 
 class _Function(NamedTuple):
-    """A function, and for each operand: from the derivative by its value, that by the operand."""
+    """A function, and for each operand the rule that carries a derivative back to it."""
 
     apply: np.ufunc
     rules: tuple[Callable[..., Any], ...]

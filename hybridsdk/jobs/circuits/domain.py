@@ -13,8 +13,8 @@ from hybridsdk.arrays import Floats
 from hybridsdk.jobs.circuits.expressions import Postfix, evaluated, is_symbolic, postfix
 
 _PARTIAL = re.compile(r"asin|acos|log|exp|\*\*|/")
-_FAR = 1e6  # an angle that is real this far out is taken to be real for ever
-# Where to look for a first point of a domain. None is round, since poles like round numbers.
+_FAR = 1e6  # an angle that is real this far out is assumed to be real everywhere beyond
+# Where to look for a first point of a domain. Round numbers are avoided, as poles lie there.
 _STARTS = [sign * 0.0101 * 1.1**power for power in range(150) for sign in (1, -1)]
 _PROBES = 256
 

@@ -1,4 +1,4 @@
-"""The one meaning of a circuit: a flat list of Qiskit's standard gates and fixed matrices.
+"""A circuit's normal form: a flat list of Qiskit's standard gates and fixed matrices.
 
 Qiskit's tools disagree about many other gates. `Statevector` takes an evolution gate's exact
 matrix and the compiler its product formula, and the compiler knows a gate by its name alone.

@@ -44,7 +44,7 @@ FeatureMapLike: TypeAlias = "str | FeatureMap | QuantumCircuit"
 
 
 def as_feature_map(value: FeatureMapLike) -> FeatureMap:
-    """The map that a name or a circuit stands for. It is a copy, which `set_params` leaves be."""
+    """The map that a name or a circuit stands for. It is a copy, safe from `set_params`."""
     if isinstance(value, str):
         if value not in NAMED_MAPS:
             raise ValueError(

@@ -199,7 +199,7 @@ def angle_layer(
 
 
 def coupled_pairs(entanglement: str, qubits: int) -> list[tuple[int, int]]:
-    """The pairs of qubits in a pattern, for gates that commute, so in few layers."""
+    """A pattern's pairs of qubits, ordered so that commuting gates take few layers."""
     if entanglement == "full":
         return list(itertools.combinations(range(qubits), 2))
     pairs = [(qubit, qubit + 1) for first in (0, 1) for qubit in range(first, qubits - 1, 2)]

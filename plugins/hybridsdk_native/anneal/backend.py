@@ -83,7 +83,7 @@ def pick_route(matrix: QuboMatrix, reads: int) -> Route:
     sparse = SparseRoute(matrix)
     large = reads > sparse.group and matrix.shape[0] >= _FEWEST_INTEGER_VARIABLES
     if large and (unit := common_unit(sparse.rows)):
-        # A lone vector would leave a core idle, so two are annealed and their better halves kept.
+        # One group of reads would leave a core idle, so anneal two and keep the better half.
         return IntegerRoute(sparse, unit, spare=sparse.group if reads <= IntegerRoute.group else 0)
     return sparse
 

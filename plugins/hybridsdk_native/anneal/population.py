@@ -8,13 +8,13 @@ from hybridsdk.plugin import Bits, Search
 from hybridsdk_native.anneal.route import DESCENT_SWEEPS, STAGE_SECONDS, Route
 from hybridsdk_native.anneal.schedule import Schedule
 
-_RESERVE = 0.05  # of the time left, for recombining the reads
-_SPARE_SWEEPS = 8  # take as long as computing the reads' energies does
-_SECONDS_A_BIT = 1e-8  # to sort and copy the reads on their way to the result
-_SELECTIONS = 16  # in one anneal
+_RESERVE = 0.05  # the share of the remaining time that is kept for recombining the reads
+_SPARE_SWEEPS = 8  # computing the reads' energies takes as long as this many sweeps
+_SECONDS_A_BIT = 1e-8  # the time to sort and copy the reads into the result
+_SELECTIONS = 16  # the number of selections in one anneal
 _REPLACED = 4  # a selection replaces one read in this many
 _FEWEST_SWEEPS = 12  # between selections, each of which takes as long as a few sweeps
-_SHORTEST_STAGE = 2e-4  # seconds, since threads take turns at the Python between stages
+_SHORTEST_STAGE = 2e-4  # seconds, since threads wait for the GIL between stages
 
 
 def cool(

@@ -2,7 +2,7 @@
 
 In a round, each thread anneals a population, and recombines its reads into one winner. It then
 recombines that with the winners of earlier rounds. Every other population starts from the best
-winner so far, at a temperature that melts its details and leaves its outline.
+winner so far, at a temperature low enough to keep its overall structure.
 """
 
 import math
@@ -21,7 +21,7 @@ from hybridsdk_native.anneal.sparse import Rows
 
 _PROBES = 8  # quenched reads that tell what kind of problem this is
 _MOST_WINNERS = 64
-_FIRST_LENGTH = 0.7  # of a plain read's, which lacks the help of selection
+_FIRST_LENGTH = 0.7  # the first round's sweeps, as a share of a plain read's
 _GROWTH = 1.5
 _REHEATED = 0.3  # the share of the cooling that a population skips if it starts from a winner
 

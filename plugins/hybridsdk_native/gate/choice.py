@@ -20,7 +20,7 @@ Contraction: TypeAlias = Overlaps | Expectations | Strings | Sampler
 
 _START_SECONDS = 1.5e-4  # what a tensor network takes before its first row
 _CONE_SECONDS = 1e-5  # what working out a Pauli string's light cone takes, for each gate
-_NARROW = 6  # up to this many qubits, no network repays working it out
+_NARROW = 6  # up to this many qubits, a tensor network is not worth setting up
 _MOST_SECONDS = 24 * 3600
 
 

@@ -61,7 +61,7 @@ class RowTensors:
         return _run(self._forward, turns.vectors, np.empty((len(turns.vectors), 0)))
 
     def entries(self, angles: AngleTable, values: Floats) -> Iterator[tuple[slice, Complexes]]:
-        """Each tile of rows, with a row of the nodes' entries for each of its rows."""
+        """Each tile of data rows, with the nodes' entries for every row in it."""
         for tile in spans(len(values), self.tile):
             vectors = self.evaluate(Turns(self.graph, angles, values[tile]))
             yield tile, by_row(vectors, tile.stop - tile.start)
@@ -83,7 +83,7 @@ def row_seconds(rows: int, gates: int, work: int) -> float:
 
 
 def by_row(vectors: Floats, rows: int) -> Complexes:
-    """Entries laid out for a tape, as an array with a row for each row."""
+    """Convert entries from a tape's layout to one array row per data row."""
     parts = np.ascontiguousarray(vectors.reshape(len(vectors), -1, LANES).swapaxes(1, 2))
     return parts.reshape(len(vectors) * LANES, -1)[:rows].view(complex)
 
