@@ -23,6 +23,7 @@ from hybridsdk import (
     metering,
     plots,
 )
+from hybridsdk.estimators.planning import frontier
 from hybridsdk.estimators.planning.planner import Planner
 from tests.algorithms.kernel.devices import Sampler, all_to_all_target, grid_target
 
@@ -65,6 +66,28 @@ def test_the_cheapest_design_within_a_point_is_taken_and_priced_as_it_runs():
     assert (model.summary().qubits, model.kernel_.shots) == (chosen.qubits, chosen.shots)
     assert any(chosen.design in note for note in model.usage_.notes)
     assert len(plots.frontier(model.designs_).lines) > 2
+
+
+@pytest.mark.parametrize("kernel", ["auto", "zz"])
+def test_one_qubit_is_taken_only_if_the_user_or_the_data_allow_no_more(kernel):
+    y = np.arange(40) % 2
+    X = np.random.default_rng(0).normal(size=(40, 3)) + 6 * y[:, None]
+
+    def fewest(X, **options):
+        return classifier(device(), kernel, **options).frontier(X, y)["qubits"].min()
+
+    assert fewest(X) == fewest(X[:, :2]) == 2
+    assert fewest(X[:, :1]) == fewest(X, tune=Tuning(max_qubits=1)) == 1
+
+
+def test_a_narrow_design_finds_the_features_that_principal_components_lose():
+    rng, (X, y) = np.random.default_rng(0), rings(80)
+    X = np.column_stack([X[:, :2], rng.normal(size=(80, 3)) @ rng.normal(size=(3, 8))])
+    model = classifier(device(), tune=Tuning(max_qubits=2)).fit(X, y)
+    assert not any(trial.plain for trial in model.history_)
+    forecast = frontier.chosen(model.designs_)["score"]
+    assert forecast == pytest.approx(model.best_trial_.score, abs=0.05)
+    assert forecast > 0.9
 
 
 def test_the_choice_is_in_the_backends_own_money():

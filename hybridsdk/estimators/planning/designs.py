@@ -25,7 +25,8 @@ from hybridsdk.kernels.projected import ProjectedKernel
 from hybridsdk.kernels.quantum import QuantumKernel
 
 _SHOTS, _MIDDLING_SHOTS = tuple(2**power for power in range(4, 13)), 128
-_NARROW_WIDTHS, _WIDE_WIDTHS = (1, 2, 3, 4, 6, 8), (2, 4, 8, 16, 32, 64)
+# One qubit entangles nothing, so it is taken only if the user or the data allow no more.
+_NARROW_WIDTHS, _WIDE_WIDTHS = (2, 3, 4, 6, 8), (2, 4, 8, 16, 32, 64)
 _WIDEST_SHALLOW_PAULI = 3  # Past this, the projected kernel does as well on far fewer circuits.
 _LANDMARKS = 10, 20, 40, 80
 # The small scales that suit exact Bloch vectors leave too little signal for a few shots.
@@ -125,6 +126,9 @@ class DesignSpace:
         trials = candidates.trials
         if design.map:  # The ZZ map is for data that was made for it, and so comes ready scaled.
             trials = [one for one in trials if (one.scale is None) == (design.map == "zz")]
+        if tuning.reductions is None and self.width(design) < min(self.shape[1], NARROW):
+            # Tuning favours a plain trial as the safe one, but so few principal components are not.
+            trials = [one for one in trials if not one.plain] or trials
         if isinstance(kernel, ProjectedKernel) and kernel.fits_gamma and tuning.scales is None:
             trials = list(dict.fromkeys(one for trial in trials for one in _rescaled(trial)))
         return replace(candidates, trials=trials)

@@ -1,6 +1,7 @@
 """Forecasts a design's score: exact values from the simulator, with the device's noise added."""
 
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from hybridsdk.encoding.race import Entry, race, winner
 from hybridsdk.encoding.scaling import Scaling
 from hybridsdk.encoding.scoring import FoldScorer, spread_of
 from hybridsdk.encoding.splits import Split
-from hybridsdk.encoding.trial import BANDWIDTHS, Trial
+from hybridsdk.encoding.trial import Trial
 from hybridsdk.estimators.planning.designs import FitDesign
 from hybridsdk.jobs.gram import DenseGram, Gram
 from hybridsdk.kernels.base import Kernel
@@ -27,7 +28,8 @@ from hybridsdk.seeds import derive_seed
 
 SEED = 0
 """Of every forecast. With the fit's own seed, a plan might price another design than it takes."""
-_DRAWS = 2  # of the noise, for each fold
+# The noise is drawn anew until so many rows are scored. With fewer, luck passes too few shots.
+_SCORED_ROWS, _MOST_DRAWS = 800, 8
 _SCALES = None, 0.1, 0.2, 0.4
 _NARROWNESSES = None, 0.125, 0.5, 2.0
 _PENALTIES = 2
@@ -86,9 +88,9 @@ class Forecaster:
     def _score(self, trial: Trial, design: FitDesign) -> float:
         """The learner's score or, without labels, the correlation of the matrix with the exact."""
         if self._encoder.targets is not None:
-            return (
-                Entry(trial, self._scores(design, [trial], self._splits * _DRAWS)[0]).scored().score
-            )
+            draws = math.ceil(_SCORED_ROWS / sum(len(test) for _, test in self._splits))
+            (folds,) = self._scores(design, [trial], self._splits * min(draws, _MOST_DRAWS))
+            return Entry(trial, folds).scored().score
         rows = self._splits[0][0]
         exact = self._exact_values(trial, rows)
         if design.estimator != "overlap":
@@ -173,5 +175,4 @@ def _smoothed(shots: Indices, rungs: Indices, scores: Floats) -> Floats:
 def _thinned(trials: list[Trial]) -> list[Trial]:
     """Enough of the default trials to rank designs. The chosen design is then tuned on them all."""
     coarse = [one for one in trials if one.scale in _SCALES and one.narrowness in _NARROWNESSES]
-    quick = [one for one in coarse if one.reduction != BANDWIDTHS and not one.evened]
-    return quick or coarse or trials
+    return coarse or trials
