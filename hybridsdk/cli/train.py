@@ -54,8 +54,8 @@ def train(
             require_metric(options.metric, dataset.y, dataset.regression)
         with backends.scheduler() as scheduler:
             model = options.estimator(dataset.regression, scheduler)
-            # The design depends on the split, so the run must take the one that was priced.
-            if seed is None and any(one.billing.priced for one in scheduler.backends("gate")):
+            # The price depends on the split, so the run must take the one that was priced.
+            if seed is None and scheduler.priced:
                 seed = 0
             assessment = Assessment.of(model, dataset, options.metric)
             if dry_run:

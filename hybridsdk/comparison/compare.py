@@ -100,7 +100,7 @@ def compare(
     scheduler : Scheduler, optional
         Where the hybrid models run. The baselines always run offline.
     random_state : int, optional
-        Fixes the folds and every offline result. It is 0 by default on a gate backend with prices.
+        Fixes the folds and every offline result. It is 0 by default on a backend with prices.
     dry_run : bool, default=False
         Whether to price the study and run nothing.
 
@@ -135,7 +135,7 @@ def compare(
         regression = _is_quantity(y)
     if not isinstance(scheduler := scheduler or Scheduler.default(), Scheduler):
         raise TypeError(f"scheduler must be a Scheduler, got {scheduler!r}")
-    if given_seed is None and any(one.billing.priced for one in scheduler.backends("gate")):
+    if given_seed is None and scheduler.priced:
         given_seed = 0  # The price depends on the folds, so a run must take those of its dry run.
     if (tuning := as_tuning(tune)) is None:
         raise ValueError("a comparison tunes every model; give a smaller Tuning to do less")

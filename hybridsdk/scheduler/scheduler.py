@@ -283,6 +283,12 @@ class Scheduler:
         return tuple(one.device.backend for one in self._routes[kind] if isinstance(one, Route))
 
     @property
+    def priced(self) -> bool:
+        """Whether any gate backend or annealer is metered, or is a rehearsal of one that is."""
+        listed = *self.backends("gate"), *self.backends("anneal")
+        return any(backend.billing.priced for backend in listed)
+
+    @property
     def shared_seed(self) -> int:
         """The seed of estimators that have none, so that a search shares their measurements."""
         return self._shared_seed

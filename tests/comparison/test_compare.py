@@ -11,6 +11,7 @@ from sklearn.model_selection import cross_val_score
 from hybridsdk import BudgetExceeded, HybridError, HybridSVC, Scheduler, Tuning, compare, datasets
 from hybridsdk.comparison.verdict import Verdict
 from hybridsdk.plugin import Billing
+from hybridsdk_native.anneal import NativeAnnealer
 from tests.scheduler.toys import Sampler
 
 SHORT = Tuning(scales=[0.2, None], Cs=[1, 10], max_iter=0)
@@ -246,6 +247,17 @@ def test_a_study_over_budget_spends_nothing_though_one_fit_would_do():
     with pytest.raises(BudgetExceeded):
         quick(*blobs(24), **options)
     assert backend.calls == []
+
+
+def test_a_study_with_no_seed_takes_the_folds_that_a_paid_annealer_priced():
+    class Paid(NativeAnnealer):
+        billing = Billing(seconds_per_submission=0.01)
+
+    def scores(seed):
+        options = {"scheduler": Scheduler(anneal=Paid()), "folds": 2, "random_state": seed}
+        return quick(*blobs(24, apart=1), methods=["anneal"], **options).iloc[:, 0].to_dict()
+
+    assert scores(None) == scores(0)
 
 
 def test_a_study_with_no_seed_resumes_and_keeps_to_its_plan():
