@@ -178,7 +178,7 @@ def _fold_outputs(
     settings: list[_Setting], matrix: Floats, task: Task, train: Indices, test: Indices
 ) -> list[Floats]:
     """Each setting's outputs on `test`, by the tuner's solver, as libsvm is slow at a large C."""
-    found = {}
+    found: dict[tuple[bool, float], Floats] = {}
     for balanced in {one.balanced for one in settings}:
         weights = (task.balanced() if balanced else task).weights
         path = DualPath(matrix, task.packed_duals(train), weights, task.epsilon, task.unit)
