@@ -45,7 +45,7 @@ class Scaling:
     --------
     >>> scaling = Scaling(mean=np.array([10.0]), spread=np.array([2.0]), factor=0.5)
     >>> scaling(np.array([[14.0]])).tolist(), str(scaling)
-    ([[1.0]], 'standardised, times 0.5')
+    ([[1.0]], 'standardised and multiplied by 0.5')
     """
 
     bounds: Floats | None = None
@@ -113,16 +113,16 @@ class Scaling:
             return "as given"
         steps = ["standardised"]
         if self.knots is not None:
-            steps.append("evened out")
+            steps.append("corrected for skew")
         if self.components is not None:
             width = self.components.shape[1]
             if self.reduction == BANDWIDTHS:
-                steps.append(f"{width} with trained bandwidths")
+                steps.append(f"given {width} trained bandwidths")
             elif self.reduction == PROJECTION:
-                steps.append(f"a trained projection onto {width}")
+                steps.append(f"projected onto {width} trained axes")
             else:
-                steps.append(f"{width} principal components")
-        return ", ".join([*steps, f"times {self.factor:.3g}"])
+                steps.append(f"reduced to {width} principal components")
+        return f"{', '.join(steps)} and multiplied by {self.factor:.3g}"
 
 
 def standardising(X: Floats) -> Scaling:

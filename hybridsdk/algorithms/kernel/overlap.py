@@ -16,7 +16,7 @@ from hybridsdk.backends.requests import SampleRequest
 from hybridsdk.jit import jit
 from hybridsdk.seeds import mix
 
-_WEIGHTS = 3  # outcomes with more ones than this counts are hardly ever misread as all zeros
+_WEIGHTS = 3  # Outcomes with 0, 1 or 2 ones are counted. Others are hardly ever read as all zeros.
 
 
 def overlap_shots(design: Design, rows: int, pairs: int) -> int:

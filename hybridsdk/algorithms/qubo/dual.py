@@ -17,10 +17,11 @@ from hybridsdk.jobs.classical import SvmDual
 from hybridsdk.jobs.qubo import qubo_energies
 from hybridsdk.seeds import derive_seed
 
-# After a round that finds nothing, moves get shorter. From 1 down, each one alone is a gain.
+# Moves get shorter after a round that finds nothing. At a stretch of 1 or less, any single move
+# lowers the objective.
 _STRETCHES = (3.0, 1.5, 1.0, 0.5, 0.25, 0.1)
-# A round costs as much as the working set is large, and a renewal as much as the dual is. So the
-# set holds this many times the root of the rows, and lasts a round for each so many of its own.
+# A round's cost grows with the working set, and the cost of choosing a new set with the whole dual.
+# To balance them, the set has 16 * sqrt(rows) rows, and is kept one round for each 100 of those.
 _WORKING_SET, _ROWS_A_ROUND = 16, 100
 _FEWEST_MOVES = 16
 # Where rounds cost only our own time, more of them with fewer reads each is quickest.
