@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from joblib.externals.loky import get_reusable_executor
 from sklearn.datasets import load_breast_cancer
-from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
 from typer.testing import CliRunner
 
 from hybridsdk import BudgetExceeded, HybridError, HybridSVC, QuantumKernel, Scheduler
@@ -128,6 +128,22 @@ def test_an_interrupted_search_executes_no_pair_twice(serve):
         search()
     gates.release()
     search()
+    assert gates.executions == 9 * 8 // 2 * 16
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::sklearn.exceptions.FitFailedWarning")
+def test_a_refused_cross_validation_stops_spending_and_its_rerun_pays_for_the_rest(serve):
+    gates = serve(ibm.IbmStandIn(devices=("ibm_ideal",)))
+
+    def scores(seconds):
+        scheduler = Scheduler(gate="ibm", max_qpu_seconds=seconds)
+        kernel = QuantumKernel(shots=16, **PLAIN)
+        model = HybridSVC(kernel, "classical", tune=False, scheduler=scheduler)
+        return cross_val_score(model, rows(9), np.arange(9) % 2, cv=3)
+
+    assert np.isnan(scores(4)).all()  # This covers the first fit, and not its prediction.
+    assert len(gates.jobs) == 1
+    assert not np.isnan(scores(60)).any()
     assert gates.executions == 9 * 8 // 2 * 16
 
 
