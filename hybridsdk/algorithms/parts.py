@@ -26,7 +26,7 @@ class Parts:
 def divide(job: Job[Any], capabilities: Any) -> Parts | None:
     """The parts of a job, if it has several. Shots and reads are divided as submissions instead."""
     parts = None
-    if isinstance(job, AnnealedDualJob):
+    if isinstance(job, AnnealedDualJob) and not _may_share_a_qubo(job):
         parts = Parts(
             [job.replace(problems=(problem,)) for problem in job.problems],
             lambda results: AnnealedDualResult(tuple(result.duals[0] for result in results)),
@@ -38,6 +38,12 @@ def divide(job: Job[Any], capabilities: Any) -> Parts | None:
             else None
         )
     return parts if parts is not None and len(parts.jobs) > 1 else None
+
+
+def _may_share_a_qubo(job: AnnealedDualJob) -> bool:
+    """Small duals are annealed together, and would come out differently if they were apart."""
+    rows = sorted(len(problem.targets) for problem in job.problems)
+    return sum(rows[:2]) * job.bits <= job.variables
 
 
 def _tiles(job: KernelJob, state_qubits: int) -> Parts:

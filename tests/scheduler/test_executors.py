@@ -103,6 +103,18 @@ def test_classes_and_tuning_candidates(client, method):
     assert len(stream.data) >= 7 + 3  # scalings, and pairs of classes
 
 
+def test_pairs_of_classes_that_share_a_qubo_give_the_same_model():
+    rows, labels = (column[::3] for column in datasets.iris())
+    with ThreadPoolExecutor(1) as pool:
+        spread, whole = (
+            HybridSVC(method="anneal", scheduler=scheduler, random_state=0)
+            .fit(rows, labels)
+            .decision_function(rows)
+            for scheduler in (Scheduler(executor=pool), Scheduler())
+        )
+    np.testing.assert_allclose(spread, whole, rtol=0, atol=1e-9)
+
+
 def test_equal_items_are_separate_calls_on_a_clients_own_executor(client):
     scheduler = Scheduler(executor=client.get_executor())
     assert len(set(scheduler.map(os.urandom, [8] * 6))) == 6
