@@ -79,7 +79,8 @@ class DesignSpace:
         """A middling design for each circuit, the small ones first."""
         designs = []
         for name, estimator, qubits in self._circuits():
-            landmarks = self._landmark_counts(estimator)[:3][-1]
+            counts = self._landmark_counts(estimator)
+            landmarks = counts[-2] if len(counts) == len(_LANDMARKS) else counts[-1]
             shots = self.given.shots or _MIDDLING_SHOTS
             designs.append(FitDesign(name, estimator, qubits, landmarks, shots))
         return designs
@@ -192,7 +193,7 @@ class DesignSpace:
             return [None]
         if self.landmarks != "auto":
             return [None if self.landmarks is None else whole_number("landmarks", self.landmarks)]
-        rows, each = self.shape[0], -(-self.classes // _LANDMARKS[0])
+        rows, each = self.shape[0], math.ceil(self.classes / _LANDMARKS[0])
         counts: list[int | None] = [each * one for one in _LANDMARKS if 2 * each * one < rows]
         return counts if len(counts) == len(_LANDMARKS) else [*counts, None]
 

@@ -40,20 +40,20 @@ class PlannedFitting:
 
     def plan(self, predicted: Floats | None = None) -> Usage:
         """The most that the fit can use, with predictions for the rows of `predicted` if given."""
-        return self.fitting(self._planned(self._rows())).plan(predicted)
+        return self.fitting(self._planned(self._choices())).plan(predicted)
 
     def run(self, run: Run) -> Outcome:
         """Do the work. A rerun takes the same design, whatever the forecast is by then."""
-        rows = run.remember("designs", self._rows)
+        rows = run.remember("designs", self._choices)
         fitting = self.fitting(self._planned(rows))
-        tuning = self.planner and self.planner.space.tuning
+        tuning = None if self.planner is None else self.planner.space.tuning
         with frontier.advising(run, tuning, lambda: rows, lambda: self._repriced(rows, 0)):
             run.reserve(fitting.plan)
         return replace(fitting.run(run), designs=rows)
 
     def designs(self, predicted: int) -> list[Row]:
         """The designs that the fit chooses among, priced with so many predictions."""
-        return self._repriced(self._rows(), predicted)
+        return self._repriced(self._choices(), predicted)
 
     def frontier(self, predicted: int) -> pd.DataFrame:
         """The table of designs, even if the fit is to take none of them."""
@@ -62,12 +62,13 @@ class PlannedFitting:
                 "this model has no designs to choose among: that takes a quantum kernel, and "
                 "tuning on the simulator"
             )
-        taken = self._planned(self._rows())
+        taken = self._planned(self._choices())
+        name = None if taken is None else taken.design.name
         rows = planner.repriced(self._survey(planner), predicted)
         table = pd.DataFrame(rows, columns=frontier.COLUMNS).astype({"landmarks": "Int64"})
-        return table.assign(chosen=table["design"] == (taken and taken.design.name))
+        return table.assign(chosen=table["design"] == name)
 
-    def _rows(self) -> list[Row]:
+    def _choices(self) -> list[Row]:
         """The survey, if it is to choose the design."""
         planner = self.planner
         if planner is None or planner.space.tuning.design or not planner.pays_for_shots:

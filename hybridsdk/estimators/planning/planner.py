@@ -1,6 +1,7 @@
 """Forecasts and prices the designs of one fit, offline."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -46,7 +47,7 @@ class Planner:
     def usual_prediction(self) -> int:
         """The rows that a fit expects to predict, since it is not told."""
         # A transformer's fit leaves the training rows to be measured afterwards.
-        return -(-len(self.X) // 2) + (len(self.X) if self.learner.landmarks_suffice else 0)
+        return math.ceil(len(self.X) / 2) + (len(self.X) if self.learner.landmarks_suffice else 0)
 
     @property
     def pays_for_shots(self) -> bool:
@@ -72,7 +73,7 @@ class Planner:
                 continue
         # What the device refuses may also pass to a later backend, for which it is not forecast.
         rows = frontier.worthwhile([row for row in rows if row["backend"] == rows[0]["backend"]])
-        return rows and frontier.with_choice(rows, self.learner.point)
+        return frontier.with_choice(rows, self.learner.point) if rows else []
 
     def repriced(self, rows: list[Row], predicted: int) -> list[Row]:
         """The same designs, when so many rows are predicted."""
@@ -127,8 +128,9 @@ class Planner:
         count, kernel = len(self.X), self.space.kernel(design).having(seed=None)
         predicted = self.usual_prediction if predicted is None else predicted
         X, new = np.split(self._rows(design, count + predicted), [count])
-        anchors = X[: design.landmarks]
-        if design.estimator != "overlap":
+        if design.estimator == "overlap":
+            anchors = X[: design.landmarks]
+        else:
             anchors = X[: self.landmark_count(kernel, X, self.learner.strata)]
         if self.learner.landmarks_suffice:
             X = anchors
