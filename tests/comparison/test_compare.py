@@ -255,9 +255,9 @@ def test_a_study_with_no_seed_takes_the_folds_that_a_paid_annealer_priced():
 
     def scores(seed):
         options = {"scheduler": Scheduler(anneal=Paid()), "folds": 2, "random_state": seed}
-        return quick(*blobs(24, apart=1), methods=["anneal"], **options).iloc[:, 0].to_dict()
+        return quick(*blobs(24, apart=1), methods=["anneal"], **options)["score"].to_dict()
 
-    assert scores(None) == scores(0)
+    assert scores(None) == scores(0) != scores(1)
 
 
 def test_a_study_with_no_seed_resumes_and_keeps_to_its_plan():
