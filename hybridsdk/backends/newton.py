@@ -80,6 +80,8 @@ class _Stage:
         self._problem, self._factor = problem, factor
         self._centre, self._sharpness = centre, sharpness
         self._dead_zone = sharpness * (problem.epsilon or 0.0)
+        self._inside: Indices = np.empty(0, dtype=np.intp)
+        self._curvature: Floats = np.empty((0, 0))
 
     def minimise(self, weights: Floats, errors: Floats) -> Floats:
         """Move `weights` and `errors` to the minimum, in place, and return its multipliers."""
@@ -124,14 +126,26 @@ class _Stage:
         return np.append(descent[:-1] - solved[:-1] @ rows, solved[-1])
 
     def _hessian(self, inside: Indices) -> Floats:
-        hessian = np.eye(self._factor.shape[1] + 1)
+        # Once few rows enter or leave the margin, it is quicker to correct the last step's sum.
+        entered = np.setdiff1d(inside, self._inside, assume_unique=True)
+        left = np.setdiff1d(self._inside, inside, assume_unique=True)
+        if len(entered) + len(left) < len(inside):
+            self._curvature += self._curvature_of(entered) - self._curvature_of(left)
+        else:
+            self._curvature = self._curvature_of(inside)
+        self._inside = inside
+        ridge = np.ones(len(self._curvature))
         # With no row on the margin the bias has no curvature, and the line search decides.
-        hessian[-1, -1] = 0.0 if len(inside) else self._sharpness.mean()
-        for rows in (inside[span] for span in spans(len(inside), _ROWS_A_PRODUCT)):
+        ridge[-1] = 0.0 if len(inside) else self._sharpness.mean()
+        return self._curvature + np.diag(ridge)
+
+    def _curvature_of(self, chosen: Indices) -> Floats:
+        total = np.zeros((self._factor.shape[1] + 1,) * 2)
+        for rows in (chosen[span] for span in spans(len(chosen), _ROWS_A_PRODUCT)):
             part = np.column_stack([self._factor[rows], np.ones(len(rows))])
             part *= np.sqrt(self._sharpness[rows, None])
-            hessian += part.T @ part
-        return hessian
+            total += part.T @ part
+        return total
 
     def _step_length(self, weights: Floats, step: Floats, errors: Floats, change: Floats) -> float:
         def slope(length: float) -> float:
