@@ -161,6 +161,7 @@ class GateBackend(Backend):
     >>> from hybridsdk import KernelJob, Scheduler, plugin
     >>> class Tiny(plugin.GateBackend):
     ...     capabilities = plugin.GateCapabilities(max_qubits=8)
+    ...
     ...     def sample(self, request):
     ...         body, readout = plugin.split_measurements(request.circuit)
     ...         rows = [body.assign_parameters(row) for row in request.values]
@@ -287,6 +288,7 @@ class AnnealBackend(Backend):
     >>> from hybridsdk import QuboJob, Scheduler, plugin
     >>> class Guesser(plugin.AnnealBackend):
     ...     capabilities = plugin.AnnealCapabilities()
+    ...
     ...     def sample(self, request):
     ...         shape = request.reads, request.variables
     ...         return plugin.Reads(np.random.default_rng(request.seed).integers(2, size=shape))
@@ -349,6 +351,7 @@ class ClassicalSolver(Backend):
     >>> from hybridsdk import Scheduler, plugin
     >>> class Elimination(plugin.ClassicalSolver):
     ...     capabilities = plugin.SolverCapabilities(problems=(plugin.LinearSystem,))
+    ...
     ...     def solve(self, problem):
     ...         return plugin.Solution(np.linalg.solve(problem.A, problem.b))
     >>> Scheduler(classical=Elimination()).run(plugin.LinearSystem([[2.0]], [1.0])).x

@@ -36,7 +36,8 @@ def qubo_energies(matrix: QuboMatrix, bits: Bits) -> Floats:
     if not isinstance(matrix, np.ndarray):
         columns = np.ascontiguousarray(bits.T, dtype=np.float64)
         starts, indices = matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32)
-        return _sparse_energies(starts, indices, np.require(matrix.data, float, "CW"), columns)
+        weights = np.require(matrix.data, float, ["C", "W"])
+        return _sparse_energies(starts, indices, weights, columns)
     # Not BLAS: its threads spin after a product, and would halve the speed of the next anneal.
     matrix = frozen(np.ascontiguousarray(matrix).view())
     parts = spans(len(bits), max(8 * _SHARE // max(matrix.size, 1), 8))
