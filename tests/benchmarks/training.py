@@ -59,7 +59,8 @@ def peer_loop(X, y, count):
         return 1 - scores[-1]
 
     start = np.random.default_rng(0).uniform(-2 * np.pi, 2 * np.pi, 2)
-    minimize(error, start, method="COBYLA", options={"maxiter": 10})
+    # Accuracy is flat in places, where the usual tolerance would end the loop early.
+    minimize(error, start, method="COBYLA", tol=1e-12, options={"maxiter": 10})
     assert len(scores) == 10
     return max(scores)
 
