@@ -350,7 +350,14 @@ def _connect(device: Device, payer: Payer | None) -> Any:
                 f"{backend.name} bills by use at a price that is not known, so no budget can count "
                 f"it and nothing was sent: {billing.missing_price}"
             )
-        return replace(capabilities, billing=billing) if billing.priced else capabilities
+        if billing.priced:
+            return replace(capabilities, billing=billing)
+        if capabilities.billing.priced:
+            raise HybridError(
+                f"{backend.name} gives its prices in `capabilities`, where no budget counts them, "
+                "so nothing was sent; set the backend's own `billing` instead"
+            )
+        return capabilities
 
 
 def _repeats(items: Iterable[Item]) -> Iterator[tuple[Item, int]]:

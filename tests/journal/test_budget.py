@@ -13,7 +13,7 @@ import pytest
 from hybridsdk import BudgetExceeded, HybridError, QuboJob, Scheduler
 from hybridsdk.cli.jobs import maintenance
 from hybridsdk.jobs.usage import Stage, Usage
-from hybridsdk.plugin import Billing, Unavailable
+from hybridsdk.plugin import Billing, GateCapabilities, Unavailable
 from tests.scheduler.toys import FORK, Sampler, exit_code, kernel_job
 
 
@@ -204,6 +204,14 @@ def test_prices_imply_a_budget_unless_they_are_a_rehearsals():
         Scheduler(gate=Sampler(billing=Billing(metered=False, **prices))).run(kernel_job()).usage
     )
     assert (usage.cost, usage.circuits) == (12, 15)
+
+
+def test_prices_among_the_capabilities_are_not_taken_for_free():
+    class Misplaced(Sampler):
+        capabilities = GateCapabilities(max_qubits=8, billing=Billing(price_per_circuit=0.3))
+
+    with pytest.raises(HybridError, match="set the backend's own `billing`"):
+        Scheduler(gate=Misplaced()).run(kernel_job())
 
 
 def test_a_price_that_is_not_known_is_refused_with_what_to_set():
