@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # The command line imports this module when it fails, and sho
     from hybridsdk.journal.tables import Tables
 
 _PID = os.getpid()
+_MONITOR = 4  # one of the two tool ids that `sys.monitoring` leaves unassigned
 _joined: dict["Journal", "BaseFileLock | None"] = {}
 
 
@@ -121,8 +122,18 @@ def _watch_for_mishaps() -> None:
         python_exit(status)
 
     sys.exit = exit_noting_status
+    if sys.version_info >= (3, 12) and sys.monitoring.get_tool(_MONITOR) is None:
+        # This also sees `raise SystemExit(1)`, and a `sys.exit` looked up before it was wrapped.
+        sys.monitoring.use_tool_id(_MONITOR, "hybridsdk")
+        sys.monitoring.register_callback(_MONITOR, sys.monitoring.events.PY_UNWIND, _on_unwind)
+        sys.monitoring.set_events(_MONITOR, sys.monitoring.events.PY_UNWIND)
     if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()) is not None:
         shell.events.register("post_run_cell", _after_cell)
+
+
+def _on_unwind(code: object, offset: int, error: BaseException) -> None:
+    if isinstance(error, SystemExit) and threading.current_thread() is threading.main_thread():
+        _Mishaps.exit_status = error.code
 
 
 def _after_cell(result: Any) -> None:

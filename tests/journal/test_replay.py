@@ -79,6 +79,33 @@ def test_an_exit_with_status_0_is_a_clean_end(service):
     assert not fit(service).usage_.replayed
 
 
+PAID_SCRIPT = """
+import sys
+from hybridsdk import Billing, QuboJob, Scheduler
+from hybridsdk_neal import NealBackend
+
+class Priced(NealBackend):
+    billing = Billing(price_per_execution=0.01)
+
+def main():
+    print(Scheduler(anneal=Priced()).run(QuboJob([[-1]], reads=2)).source)
+    return int(sys.argv[1])
+"""
+
+
+@pytest.mark.quick
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="Python 3.11 hides these exits' status")
+@pytest.mark.parametrize("ending", ["sys.exit(main())", "raise SystemExit(main())"])
+def test_the_status_that_main_returns_says_whether_the_end_was_clean(ending):
+    def is_replayed(status):
+        command = [sys.executable, "-c", PAID_SCRIPT + ending, str(status)]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        return "replayed" in done.stdout
+
+    assert [is_replayed(status) for status in (3, 0, 0)] == [False, True, False]
+
+
 def test_a_cell_that_fails_is_replayed_and_the_cells_before_it_are_not(service, monkeypatch):
     hooks = {}
     shell = SimpleNamespace(events=SimpleNamespace(register=hooks.__setitem__))
