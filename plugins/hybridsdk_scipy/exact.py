@@ -63,7 +63,8 @@ def _scaled_constraints(program: IntegerProgram) -> optimize.LinearConstraint:
     Its tolerance would forgive any violation of a tiny constraint. It refuses a huge one, and
     `milp` gives that refusal the status of an infeasible program.
     """
-    largest = abs(program.matrix).max(axis=1).toarray()
+    # `abs` sorts a sparse matrix in place, and this one is shared.
+    largest = abs(program.matrix.copy()).max(axis=1).toarray()
     exponents = np.frexp(largest)[1]
     factors = np.ldexp(1.0, exponents.clip(1, _LARGEST_EXPONENT) - exponents)  # which round nothing
     matrix = sparse.diags_array(factors) @ program.matrix
