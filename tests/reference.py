@@ -73,6 +73,8 @@ def items(section):
 
 def parameters(value):
     """The parameters that a caller passes."""
+    if hasattr(value, "model_rebuild"):  # Its signature is not final until its first use.
+        value.model_rebuild()
     try:
         found = inspect.signature(value).parameters.values()
     except ValueError:  # an exception's constructor is built in

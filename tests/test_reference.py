@@ -1,5 +1,6 @@
 """`help()` answers for every public name, and the reference page says the same."""
 
+import difflib
 import doctest
 import inspect
 import re
@@ -68,5 +69,6 @@ def test_the_examples_run(value):
 
 
 def test_the_reference_page_is_current():
-    current = reference.PAGE.read_text(encoding="utf-8") == reference.page()
-    assert current, "run `python -m tests.reference`"
+    written = reference.PAGE.read_text(encoding="utf-8")
+    changes = difflib.unified_diff(written.splitlines(), reference.page().splitlines(), n=0)
+    assert list(changes) == [], "run `python -m tests.reference`"

@@ -57,7 +57,7 @@ def test_the_plan_is_near_the_charge_and_no_job_hits_its_cap(ibm, snapshot):
     scheduler = Scheduler(gate="ibm", max_qpu_seconds=600)
     features = min(ibm_devices.target(f"ibm_{snapshot}").num_qubits, 2)
     X = np.linspace(0, 1, 2 * features).reshape(2, features)
-    for shots in (100, 60_000):
+    for shots in (100, 20_000):  # of three circuits: the pair, and each row against itself
         job = KernelJob("zz" if features > 1 else "z", X + shots, shots=shots, **PLAIN)
         before = sum(one.charged for one in ibm.jobs.values())
         plan, result = scheduler.plan(job), scheduler.run(job)

@@ -181,10 +181,7 @@ def test_threads_and_forked_workers_get_the_same_reads():
 
 
 @pytest.mark.parametrize(("reads", "sweeps"), [(2, 10**12), (32, 10**12), (10**5, 10**3)])
-def test_ctrl_c_stops_a_long_run(reads, sweeps, request):
-    # A process started in the background ignores the signal.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+def test_ctrl_c_stops_a_long_run(reads, sweeps):
     Q = random_qubo(100)
     sample(Q, min(reads, 32))
     start = time.process_time()

@@ -140,9 +140,6 @@ def test_progress_is_logged_in_the_users_energy(caplog):
 
 
 def test_ctrl_c_keeps_the_best_so_far(request, caplog):
-    # A process started in the background ignores the signal.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     Q, lowest = strip(6, 300)
     run(Q, time_limit=0.01)
     timer, progress = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]), caplog.handler
